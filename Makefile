@@ -1,0 +1,24 @@
+# Each folder keeps its own rules in a build.mk; this file holds what they share.
+
+BUILD ?= build
+VERSION := 0.1.0
+CC := gcc
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wundef -Wvla -Wstrict-prototypes \
+	-Wmissing-prototypes -Wimplicit-fallthrough -Wwrite-strings
+
+MAKEFLAGS += --no-builtin-rules -j$(shell nproc)
+.DELETE_ON_ERROR:
+.DEFAULT_GOAL := all
+.PHONY: all clean demo
+
+# A recipe's packages are installed before it runs: "target: | need/PACKAGE".
+need/%:
+	@scripts/need $*
+
+include $(wildcard */build.mk)
+
+demo: all | need/busybox-static need/qemu-system-x86
+	$(BUILD)/picket run /bin/busybox sh -c 'echo "Hello from $$(uname -sr), inside picket"; ps'
+
+clean:
+	rm -rf $(BUILD)
