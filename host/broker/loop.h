@@ -1,0 +1,14 @@
+/* The broker's thread, which serves the ring and watches descriptors. */
+#pragma once
+
+#include <stdint.h>
+
+/* Embed it to give the callback a context. It must last as long as the sandbox. */
+struct loop_source {
+    /* Runs on the broker's thread with the EPOLL events that came, and must not block. */
+    void (*ready)(struct loop_source *source, uint32_t events);
+};
+
+/* As EPOLL_CTL_ADD and EPOLL_CTL_DEL, from any thread. They give 0 or a negative errno. */
+int loop_add(int fd, uint32_t events, struct loop_source *source);
+int loop_remove(int fd);
