@@ -1,0 +1,9 @@
+# The series' new UAPI headers, taken from the patches so that they are written once.
+# Depend on $(HOST_UAPI) and compile with -I$(BUILD)/include.
+HOST_PATCHES := $(sort $(wildcard host-patches/*.patch))
+HOST_UAPI := $(patsubst %,$(BUILD)/include/linux/kvm_%.h,hostcall hardened_ram user_exit)
+
+$(HOST_UAPI): $(BUILD)/include/linux/%: $(HOST_PATCHES)
+	@mkdir -p $(@D)
+	@sed -n '\|^+++ b/include/uapi/linux/$*$$|,/^diff /{/^+++ /d;s/^+//p}' $^ >$@
+	@test -s $@
