@@ -15,7 +15,9 @@ MAKEFLAGS += --no-builtin-rules -j$(shell nproc)
 need/%:
 	@scripts/need $*
 
-include $(wildcard */build.mk)
+# Later files use the variables of earlier ones.
+FIRST := host-patches/build.mk libc/build.mk kernel/build.mk arch/build.mk
+include $(wildcard $(FIRST)) $(filter-out $(FIRST),$(wildcard */build.mk))
 
 demo: all | need/busybox-static need/qemu-system-x86
 	$(BUILD)/picket run /bin/busybox sh -c 'echo "Hello from $$(uname -sr), inside picket"; ps'

@@ -1,0 +1,95 @@
+/* The one interface between the portable kernel and the machine. arch/ implements the first part.
+ */
+#pragma once
+
+#include "kernel/lib/base.h"
+
+#include "arch.h"
+
+#include <asm/siginfo.h>
+#include <linux/signal.h>
+
+#define MAX_CPUS 64
+#define BOOT_MAX_RANGES 128
+
+struct cpu;
+struct task;
+struct signal_action;
+
+struct memory_range {
+    u64 start, end;
+};
+
+/* All that a boot entry learns. */
+struct boot_info {
+    struct memory_range ram[BOOT_MAX_RANGES]; /* In order of address. */
+    unsigned ram_count;
+    u64 image_end;              /* Everything below belongs to the kernel's image or to firmware. */
+    struct memory_range module; /* Empty if there is none. */
+    u64 firmware_tables;        /* ACPI's root pointer, or 0. */
+    bool has_broker;
+    char command_line[2048];
+};
+
+/* Brings up the direct map, the boot CPU's timer and its interrupts, once pages can be allocated.
+ */
+void arch_init(const struct boot_info *boot);
+/* Begins to start a CPU, which will call sched_run_idle. 0 or -ENOMEM. */
+int arch_start_cpu(struct cpu *cpu);
+void arch_interrupt_cpu(const struct cpu *cpu);
+/* Takes one interrupt. Its handler only sets bits in the CPU's `requests`. */
+void arch_halt(void);
+/* Asks for CPU_TIMER in `delay` nanoseconds or sooner, in place of the last such request. */
+void arch_set_timer(u64 delay);
+/* Fills `addresses` with the callers of this function, and ends the list with 0. */
+void arch_backtrace(u64 *addresses, size_t size);
+_Noreturn void arch_stop_machine(void);
+/* Writes one CPU's part of /proc/cpuinfo, and gives its length as snprintf does. */
+int arch_describe_cpu(unsigned id, char *text, size_t size);
+u64 arch_hardware_capabilities(void);
+
+/* Gives the number of bytes that it could not copy. The user range is already checked. */
+size_t arch_user_copy(void *to, const void *from, size_t length);
+
+/* 0 or -ENOMEM. A new space maps the kernel alone. */
+int arch_space_create(struct arch_space *space);
+/* With NULL, the kernel's own tables. Either way this CPU forgets all user translations. */
+void arch_space_load(const struct arch_space *space);
+void arch_flush_page(u64 address);
+
+/*
+ * Gives `task` a stack on which it will call task_begin. With `parent`, which is the current task,
+ * it has that one's user registers, but for a result of 0. 0 or -ENOMEM.
+ */
+int arch_task_create(struct task *task, struct task *parent);
+void arch_task_destroy(struct task *task);
+void arch_task_set_tls(struct task *task, u64 address);
+/* Gives the current task the registers of a new program. */
+void arch_task_reset(u64 entry, u64 stack);
+void arch_switch(struct task *from, struct task *to);
+
+/* Sends the program to a handler, with a frame below `stack_top`. 0 or -EFAULT. */
+int arch_signal_enter(struct registers *registers, const struct signal_action *action,
+                      const siginfo_t *info, u64 stack_top, u64 blocked, const stack_t *alternate);
+/* Undoes that from the frame on the program's stack. 0 or -EFAULT. */
+int arch_signal_return(struct registers *registers, u64 *blocked, stack_t *alternate);
+size_t arch_signal_frame_size(void);
+
+/* The vDSO's ELF image, in whole pages. It expects struct vdso_data in the page before it. */
+extern const char vdso_start[], vdso_end[];
+
+/* The machine calls these, without the kernel lock. */
+
+_Noreturn void kernel_main(const struct boot_info *boot);
+/* Each returns once `registers` are ready for the program to run. */
+void kernel_syscall(struct registers *registers);
+void kernel_interrupted_user(struct registers *registers);
+void kernel_user_exception(struct registers *registers, const siginfo_t *info);
+void kernel_user_fault(struct registers *registers, u64 address, int access);
+
+/* And these with it. */
+
+/* A fault in arch_user_copy: whether to try again. */
+bool kernel_copy_fault(u64 address, int access);
+/* A new task's first code. It drops the lock. */
+void task_begin(struct registers *registers);

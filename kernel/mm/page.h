@@ -1,0 +1,88 @@
+/* Physical memory. */
+#pragma once
+
+#include "kernel/machine.h"
+
+#define HUGE_ORDER 9
+#define HUGE_PAGES (1UL << HUGE_ORDER)
+#define HUGE_SIZE (PAGE_SIZE << HUGE_ORDER)
+
+enum page_flag {
+    PAGE_FREE = 1,       /* Heads a free block. */
+    PAGE_UNTOUCHED = 2,  /* A free block that is still as the host gave it: zero. */
+    PAGE_HELD_CODE = 4,  /* Was mapped executable. */
+    PAGE_SLAB = 8,       /* Holds kmalloc's small objects. */
+    PAGE_IN_OBJECT = 16, /* Belongs to a vm_object: a private mapping copies before it writes. */
+    PAGE_DIRTY = 32, /* Mapped shared and writable since the object's owner last cleared this. */
+};
+
+struct page {
+    u32 references;
+    u8 flags;
+    u8 order; /* Of the block that it heads; in a slab, the size class. */
+    u16 objects_used;
+    void *free_objects;
+    LIST_ENTRY(page) link;
+};
+
+extern struct page *page_array;
+
+static inline u64 page_physical(const struct page *page)
+{
+    return (u64)(page - page_array) << PAGE_SHIFT;
+}
+
+static inline struct page *page_at(u64 physical)
+{
+    return &page_array[physical >> PAGE_SHIFT];
+}
+
+static inline void *page_data(const struct page *page)
+{
+    return physical_to_virtual(page_physical(page));
+}
+
+/* The page that holds a kernel address. */
+static inline struct page *page_of(const void *data)
+{
+    return page_at(virtual_to_physical(data));
+}
+
+/* One page with one reference, or NULL when memory is short. */
+struct page *page_alloc(void);
+struct page *page_alloc_zeroed(void);
+
+static inline struct page *page_get(struct page *page)
+{
+    page->references++;
+    return page;
+}
+
+void page_put(struct page *page);
+
+/* 2^order adjacent pages, freed together. */
+struct page *block_alloc(unsigned order, bool zeroed);
+void block_free(struct page *block, unsigned order);
+
+/* HUGE_PAGES aligned zero pages with a reference each, which may be dropped singly or together. */
+struct page *huge_alloc(void);
+void huge_put(struct page *first);
+
+/* In pages. */
+struct memory_usage {
+    size_t total;
+    size_t free;
+    size_t in_objects; /* File caches, tmpfs and shared memory. */
+    size_t slab;
+};
+extern struct memory_usage memory_usage;
+
+/*
+ * Whether memory is so short that only the kernel's own needs should be met. Whatever holds data
+ * for a program (tmpfs, buffers) and cannot be reclaimed refuses to grow then.
+ */
+bool memory_is_short(void);
+
+void page_init(const struct boot_info *boot);
+/* Gives the allocator a range that page_init held back. */
+void page_add_range(u64 start, u64 end);

@@ -1,0 +1,142 @@
+/* Tasks (threads), processes, and the IDs that name them and their groups and sessions. */
+#pragma once
+
+#include "kernel/proc/cred.h"
+#include "kernel/sched/sched.h"
+#include "kernel/signal/state.h"
+
+#include <linux/resource.h>
+#include <linux/utsname.h>
+
+/* IDs are below this. */
+#define PID_LIMIT 4194304
+#define TASK_NAME_SIZE 16
+
+/* A number stays taken while a task, process group, session or pidfd refers to it. */
+struct pid {
+    int number;
+    unsigned references;
+    struct task *task;          /* NULL once that thread is gone. */
+    struct process *process;    /* NULL unless it names a process that is not yet reaped. */
+    LIST_HEAD(, process) group; /* The process group of this number. */
+    struct tty *terminal;       /* The controlling terminal of the session of this number. */
+    struct waitqueue exited;    /* For pidfds. */
+};
+
+struct usage {
+    u64 user_ns, system_ns;
+    u64 faults;
+    u64 voluntary_switches, forced_switches;
+    u64 peak_resident_pages;
+};
+
+struct task {
+    struct arch_task arch;
+    struct sched_state sched;
+    struct task_signals signals;
+
+    struct pid *pid;
+    struct process *process;
+    TAILQ_ENTRY(task) thread_link;
+    char name[TASK_NAME_SIZE];
+    u64 start_time;
+    struct usage usage; /* For times, call task_usage. */
+
+    /* All but `cred` are NULL once it is exiting. */
+    struct cred *cred;
+    struct space *space;
+    struct fd_table *files;
+    struct fs_context *fs;
+
+    bool exiting;
+    bool no_new_privileges;
+    int *set_tid, *clear_tid;
+    struct task *vfork_parent, *vfork_child;
+    void *robust_list;
+    LIST_HEAD(,
+              futex_waiter) lenders; /* Waiting for a priority-inheriting futex that this holds. */
+    u64 resumed_deadline;            /* See deadline_resume; 0 if none. */
+    u64 timer_slack;
+    unsigned personality;
+};
+
+struct process {
+    struct pid *pid, *group, *session;
+    int id, parent_id; /* Copies that system calls read without the kernel lock. */
+    TAILQ_HEAD(, task) threads;
+    unsigned thread_count;
+    /* The first thread. It stays, perhaps `exiting`, until the process is reaped. */
+    struct task *leader;
+
+    struct process *parent;
+    TAILQ_HEAD(, process) children; /* Those with something for wait to report come first. */
+    TAILQ_ENTRY(process) sibling_link;
+    LIST_ENTRY(process) group_link;
+    struct waitqueue child_changes;
+
+    bool exiting, zombie, stopped, has_executed;
+    bool subreaper, undumpable;
+    bool detached_from_terminal; /* By TIOCNOTTY; inherited until setsid. */
+    struct task *executing;      /* In execve, waiting for the other threads to end. */
+    int exit_status;             /* As wait gives it. */
+    int unreported_status;       /* A stop or continue that wait has not reported, or 0. */
+    int exit_signal, parent_death_signal;
+    int launch_id; /* The host's name for it, or -1. */
+    int oom_score_adjustment;
+
+    struct process_signals signals;
+    struct process_timers *timers;
+    struct semaphore_undo *semaphore_undo;
+    struct rlimit limits[RLIM_NLIMITS];
+    struct usage ended_threads, reaped_children;
+};
+
+#define current (this_cpu()->task)
+
+#define FOR_EACH_THREAD(task, process)                               \
+    for (struct task *task = TAILQ_FIRST(&(process)->threads); task; \
+         task = TAILQ_NEXT(task, thread_link))
+#define FOR_EACH_PROCESS(each) \
+    for (struct process *each = process_after(0); each; each = process_after(each->id))
+
+static inline u64 current_limit(int resource)
+{
+    return current->process->limits[resource].rlim_cur;
+}
+
+/* Each gives NULL if there is none, and takes no reference. */
+struct pid *pid_find(int number);
+struct task *task_find(int tid);
+struct process *process_find(int pid);
+/* The process with the lowest ID above `pid`. */
+struct process *process_after(int pid);
+/* A thread that is not exiting if there is one, or else the leader. */
+struct task *process_live_thread(struct process *process);
+
+/* A new ID with one reference, or NULL. */
+struct pid *pid_alloc(void);
+void pid_put(struct pid *pid);
+
+static inline struct pid *pid_get(struct pid *pid)
+{
+    pid->references++;
+    return pid;
+}
+
+/* Whether no member has a parent in another group of the same session. */
+bool group_is_orphaned(const struct pid *group);
+/* Whether the current task may read the other's memory and descriptors. */
+bool task_may_inspect(const struct task *task);
+
+struct usage task_usage(struct task *task);
+struct usage process_usage(struct process *process);
+
+struct task_totals {
+    unsigned live, limit;
+    u64 created;
+    int last_pid;
+};
+extern struct task_totals task_totals;
+
+/* What uname gives. Only the host and domain names change. */
+extern struct new_utsname system_name;

@@ -1,0 +1,106 @@
+/* CPUs, and which task runs on each. */
+#pragma once
+
+#include "kernel/machine.h"
+#include "kernel/time/timer.h"
+
+enum task_state {
+    TASK_RUNNABLE,
+    TASK_SLEEPING,
+    TASK_STOPPED,
+    TASK_DEAD,
+};
+
+struct sched_state {
+    enum task_state state;
+    enum sleep_mode sleep_mode;
+    struct cpu *cpu; /* Where it runs, waits to run, or last ran. */
+    u64 affinity;
+    int policy, nice;
+    int priority;           /* Real-time, 1 to 99, or 0. */
+    int effective_priority; /* Raised by priority inheritance. */
+    bool reset_on_fork;
+    u64 virtual_runtime; /* Orders tasks of one priority. */
+    u64 runtime;
+    u64 user_samples, system_samples; /* Divide `runtime` between the two modes. */
+    RB_ENTRY(task) node;
+};
+
+enum cpu_request {
+    CPU_TIMER = 1,
+    CPU_HOST_EVENTS = 2,
+    CPU_RESCHEDULE = 4,
+    CPU_FLUSH_TLB = 8,
+    CPU_CHECK_TASK = 16, /* Its task has a signal, or memory needs attention. */
+    CPU_CONSOLE = 32,
+};
+
+struct cpu {
+    struct arch_cpu arch;
+    struct task *task;
+    unsigned id;
+
+    /* Without the lock. */
+    _Atomic unsigned requests;
+    _Atomic bool in_user; /* Or about to be, with whatever its TLB holds. */
+    _Atomic bool halted;
+
+    bool started;
+    struct task *idle;
+    struct task *dead;   /* Freed once the CPU is off its stack. */
+    struct space *space; /* Whose page tables are loaded; it holds no reference. */
+    RB_HEAD(run_queue, task) queue;
+    unsigned queued;
+    u64 virtual_clock;
+    u64 accounted_until, slice_start;
+    u64 busy_ns;
+    struct timer slice_timer;
+    RB_HEAD(timer_tree, timer) timers;
+    u64 timer_programmed;
+};
+
+extern struct cpu cpus[MAX_CPUS];
+extern unsigned cpu_count;
+
+#define FOR_EACH_CPU(cpu) for (struct cpu *cpu = cpus; cpu < cpus + cpu_count; cpu++)
+
+static inline u64 all_cpus(void)
+{
+    return UINT64_MAX >> (MAX_CPUS - cpu_count);
+}
+
+/* Tasks that are running or waiting to. */
+unsigned sched_runnable_count(void);
+/* Over 1, 5 and 15 minutes, in 65536ths. */
+void sched_load_averages(u64 loads[3]);
+
+void kernel_lock(void);
+void kernel_unlock(void);
+
+/* Has the CPU act on `request` soon, interrupting it if need be. */
+void cpu_request(struct cpu *cpu, enum cpu_request request);
+/* Runs this CPU's due timers and host events. Only where a sleep would be safe too. */
+void cpu_serve_requests(void);
+/* Whether this CPU has nothing else to run or serve. */
+bool cpu_is_free(void);
+/* Without the lock: waits for an interrupt, unless a request is pending. */
+void cpu_halt(void);
+/* Makes every CPU that has `space` loaded forget its translations before it uses them again. */
+void cpu_flush_others(const struct space *space);
+/* Returns once every other CPU has passed a full memory barrier. */
+void cpu_fence_others(void);
+void cpu_load_space(struct space *space);
+
+void sched_init(unsigned count);
+/* Turns the boot stack of this CPU into its idle task. */
+_Noreturn void sched_run_idle(void);
+void sched_inherit(struct task *child, const struct task *parent);
+/* Queues a new, sleeping or stopped task. */
+void sched_make_runnable(struct task *task);
+/* Sleeps. Gives the CPU to the best task, which may be this one if its state is runnable. */
+void schedule(void);
+/* Sleeps. Lets tasks of the same priority run first. */
+void sched_yield_cpu(void);
+void sched_set_effective_priority(struct task *task, int priority);
+void sched_set_affinity(struct task *task, u64 affinity);
+u64 sched_runtime(struct task *task);

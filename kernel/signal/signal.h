@@ -1,0 +1,58 @@
+/* Sending and taking signals. Only signal_deliver sleeps. */
+#pragma once
+
+#include "kernel/proc/task.h"
+
+/* From the kernel itself. */
+siginfo_t signal_from_kernel(int number);
+/* From the current task, with `code` such as SI_USER. */
+siginfo_t signal_from_current(int number, int code);
+
+/* These check no permission. 0, or -EAGAIN when too many real-time signals are queued. */
+int signal_task(struct task *task, const siginfo_t *info);
+int signal_process(struct process *process, const siginfo_t *info);
+/* From the kernel, to each member. */
+void signal_group(struct pid *group, int number);
+/* To the current task, as SIGPIPE and SIGXFSZ are sent. */
+void signal_raise(int number);
+/* For a fault in the current task: fatal if the signal is blocked or ignored. */
+void signal_force(const siginfo_t *info);
+/* Queues a timer's own entry for `task`, or with NULL for the process. False if it is ignored. */
+bool signal_queue_entry(struct process *process, struct task *task, struct queued_signal *entry);
+void signal_unqueue_entry(struct queued_signal *entry);
+
+bool signal_permitted(const struct task *target, int number);
+
+/* Pending for the task or its process, blocked or not. */
+static inline u64 signals_pending(const struct task *task)
+{
+    return task->signals.queue.pending | task->process->signals.queue.pending;
+}
+
+static inline bool task_is_killed(const struct task *task)
+{
+    return task->signals.queue.pending & SIGNAL_BIT(SIGKILL);
+}
+
+/* Whether an interruptible call should end. */
+static inline bool task_is_signalled(const struct task *task)
+{
+    return (signals_pending(task) & ~task->signals.blocked) || task->process->signals.stop_signal;
+}
+
+/* For the current task; job control needs it. */
+bool signal_is_blocked_or_ignored(int number);
+
+/* Takes the current task's next pending signal in `set`, and gives its number, or 0. */
+int signal_take(u64 set, siginfo_t *info);
+void signal_set_blocked(u64 blocked);
+
+/*
+ * For ppoll and its kin: blocks the program's set, if not NULL, for the rest of this system call.
+ * Pass the call's result through signal_end_mask. 0, -EFAULT or -EINVAL.
+ */
+int signal_begin_mask(const u64 *user_set, size_t size);
+long signal_end_mask(long result);
+
+/* On the way back to the program: runs handlers and default actions, and restarts calls. Sleeps. */
+void signal_deliver(struct registers *registers);

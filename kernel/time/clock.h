@@ -1,0 +1,54 @@
+/* Clocks, in nanoseconds. */
+#pragma once
+
+#include "kernel/sched/wait.h"
+
+#include <linux/time.h>
+
+#define NS_PER_US 1000UL
+#define NS_PER_MS 1000000UL
+#define NS_PER_SECOND 1000000000UL
+/* Later times are cut to this, so that two can be added. */
+#define TIME_MAX ((u64)INT64_MAX)
+/* The unit of times() and /proc. */
+#define TICKS_PER_SECOND 100
+
+u64 clock_monotonic(void);
+u64 clock_wall(void);
+
+/* Reads any clock that clock_gettime takes. 0 or -EINVAL. */
+int clock_read(int clock, u64 *now);
+bool clock_is_wall(int clock);
+
+/* Woken when the wall clock jumps. */
+extern struct waitqueue wall_clock_steps;
+
+static inline struct timespec timespec_from_ns(u64 ns)
+{
+    return (struct timespec){(long)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
+}
+
+static inline struct timeval timeval_from_ns(u64 ns)
+{
+    return (struct timeval){(long)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND / NS_PER_US)};
+}
+
+/* 0, or -EINVAL for a negative or unnormalized time; the last also -EFAULT. */
+int timespec_to_ns(const struct timespec *time, u64 *ns);
+int timeval_to_ns(const struct timeval *time, u64 *ns);
+int timespec_from_user(const struct timespec *user, u64 *ns);
+
+u64 deadline_after(u64 duration);
+/* The deadline at which `clock`, which is no CPU-time clock, will read `time`. */
+u64 deadline_at(int clock, u64 time);
+
+/*
+ * A call with a relative timeout must not begin it again when it restarts. It passes its new
+ * deadline through deadline_resume, and returns restart_with_deadline (-ERESTARTNOHAND) if
+ * interrupted.
+ */
+u64 deadline_resume(u64 deadline);
+long restart_with_deadline(u64 deadline);
+
+/* Sets the counter's rate and the wall clock. The monotonic clock carries on from where it is. */
+void clock_synchronize(u64 counter_hz, u64 wall_ns);
