@@ -1,4 +1,4 @@
-.PHONY: test test-programs lint
+.PHONY: test test-programs
 
 TEST_CFLAGS := -std=gnu11 -O1 -g -D_GNU_SOURCE -pthread $(WARNINGS)
 ABI_CC_glibc := $(CC)
@@ -32,4 +32,4 @@ test-programs: $(TEST_PROGRAMS)
 test: all
 	@BUILD=$(BUILD) tests/run
 
-include $(wildcard tests/*/build.mk)
+include scripts/lint.mk $(wildcard tests/*/build.mk)
