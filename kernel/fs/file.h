@@ -8,6 +8,7 @@
 #include <linux/poll.h>
 #include <linux/stat.h>
 
+struct dentry;
 struct file;
 struct vm_object;
 
@@ -30,6 +31,10 @@ struct file_ops {
     long (*write)(struct file *file, struct iter *from, u64 *position);
     long (*seek)(struct file *file, i64 offset, int whence);
     long (*ioctl)(struct file *file, unsigned request, void *argument);
+    /* Commands that not every file has, such as F_GETPIPE_SZ. -EINVAL for an unknown one. */
+    long (*fcntl)(struct file *file, int command, unsigned long argument);
+    int (*sync)(struct file *file, bool data_only);
+    int (*allocate)(struct file *file, int mode, u64 offset, u64 length);
 
     /* These may not. */
     u32 (*poll)(struct file *file, struct poller *poller);
@@ -47,7 +52,11 @@ struct file {
     bool readable, writable;
     u64 position;
     void *data; /* For `ops`. */
+    struct dentry *dentry;
+    struct inode *inode;
     LIST_HEAD(, epoll_item) epoll_items;
+    struct file_owner *owner; /* Who gets SIGIO, once that has been asked for. */
+    int writer_count;         /* What it added to inode->writers. */
 };
 
 static inline struct file *file_get(struct file *file)
@@ -66,8 +75,28 @@ void file_put(struct file *file);
 struct file *file_create_anonymous(const char *name, unsigned type, const struct file_ops *ops,
                                    void *data, unsigned flags);
 
+/* As above, at any dentry, to which it takes its own reference. It checks no permission. */
+struct file *file_create(struct dentry *dentry, const struct file_ops *ops, void *data,
+                         unsigned flags);
+
+/* Sleep. As read and write, or with a `position` as pread and pwrite, which then advance it. */
+long file_read(struct file *file, struct iter *to, u64 *position);
+long file_write(struct file *file, struct iter *from, u64 *position);
+/* For `seek`: moves the position as lseek does in a file of `size` bytes with no holes. */
+long file_seek_within(struct file *file, i64 offset, int whence, u64 size);
+/* Sends a signal, such as SIGURG, to whoever F_SETOWN named. */
+void file_signal_owner(struct file *file, int number);
+
 /* With a new reference, or NULL if `fd` is not open or is O_PATH. */
 struct file *fd_get(int fd);
 /* Gives the lowest free descriptor or an error, and takes over the reference either way. */
 int fd_install(struct file *file, bool close_on_exec);
 int fd_close(int fd);
+
+/* Sets aside the lowest free descriptor, or gives an error. It must be filled or given back. */
+int fd_reserve(void);
+/* Takes over the reference. */
+void fd_fill(int fd, struct file *file, bool close_on_exec);
+void fd_unreserve(int fd);
+/* As fd_get, but takes O_PATH too. */
+struct file *fd_get_any(int fd);

@@ -16,8 +16,19 @@ int fd_table_unshare(void);
 void fd_table_close_on_exec(struct fd_table *table);
 /* The file at `fd`, with no new reference, or NULL. */
 struct file *fd_table_find(struct fd_table *table, int fd);
+/* The first open descriptor from `fd` on, or -1. */
+int fd_table_next(struct fd_table *table, int fd);
+bool fd_table_closes_on_exec(struct fd_table *table, int fd);
+/* How many descriptors it has room for now. */
+unsigned fd_table_capacity(const struct fd_table *table);
 /* As fd_install, at a given number in the current task's table, closing what was there. */
 int fd_install_at(struct file *file, int fd, bool close_on_exec);
+
+struct fs_context {
+    unsigned references;
+    unsigned umask;
+    struct dentry *root, *directory;
+};
 
 /* Root, working directory and umask. A new one is at the root of all mounts. */
 struct fs_context *fs_context_create(unsigned umask);
