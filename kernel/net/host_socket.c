@@ -1,0 +1,320 @@
+/* The host keeps the state of these sockets. The guest does their waiting. */
+#include "kernel/net/host_socket.h"
+
+#include "kernel/net/ip.h"
+
+#include <asm/ioctls.h>
+#include <linux/sockios.h>
+
+#define DATAGRAM_MAX 65535
+#define ALL_EVENTS (POLL_READABLE | POLL_WRITABLE | POLLPRI | POLLERR | POLLHUP | POLLRDHUP)
+
+#define socket_call(socket, op, ...) \
+    host_call(op, hc_value((socket)->ip.stream.handle), ##__VA_ARGS__)
+
+static void attach_handle(struct socket *socket, u32 handle)
+{
+    socket->ip.stream.handle = handle;
+    socket->ip.stream.short_read_drains = socket->type == SOCK_STREAM;
+}
+
+struct socket *host_socket_open(int family, int type, int protocol)
+{
+    struct socket *socket = socket_create(&host_socket_ops, family, type, protocol);
+    long handle = socket ? host_call(HC_SOCKET, hc_value(family), hc_value(type)) : -ENOMEM;
+
+    if (handle < 0) {
+        kfree(socket);
+        return error_pointer(handle);
+    }
+    attach_handle(socket, handle);
+    return socket;
+}
+
+static void host_socket_close(struct socket *socket)
+{
+    host_options_forget(socket);
+    port_leave(socket);
+    host_stream_close(&socket->ip.stream);
+}
+
+static int host_socket_bind(struct socket *socket, const struct address *address)
+{
+    return (int)socket_call(socket, HC_BIND, hc_bytes(address->bytes, address->length));
+}
+
+static int host_socket_address(struct socket *socket, enum address_kind kind,
+                               struct address *address)
+{
+    const struct endpoint *known = kind == ADDRESS_OWN ? &socket->ip.local : &socket->ip.remote;
+
+    /* Only the host knows whether a connection still has a peer. */
+    if (known->port && (kind != ADDRESS_PEER || socket->ip.is_published)) {
+        endpoint_to_address(known, socket->family, address);
+        return 0;
+    }
+
+    long length = socket_call(socket, HC_ADDRESS, hc_value(kind != ADDRESS_OWN),
+                              hc_bytes(address->bytes, HC_ADDRESS_SIZE));
+
+    address->length = MAX(length, 0);
+    return (int)MIN(length, 0);
+}
+
+static int try_connect(struct socket *socket, const struct address *address)
+{
+    int result = (int)socket_call(socket, HC_CONNECT, hc_bytes(address->bytes, address->length));
+
+    if (result == -EISCONN || result == -EPERM)
+        return result;
+    if (!result && address->family == AF_UNSPEC) {
+        port_leave(socket);
+        socket->state = SOCKET_UNCONNECTED;
+        socket->ip.local.port = socket->ip.remote.port = 0;
+    }
+    host_stream_doubt(&socket->ip.stream, ALL_EVENTS);
+    return result;
+}
+
+/* Once the attempt is over, asking again gives its result. */
+static int host_socket_connect(struct socket *socket, const struct address *address, u64 deadline)
+{
+    struct host_stream *stream = &socket->ip.stream;
+    int result = try_connect(socket, address);
+
+    while (deadline && (result == -EINPROGRESS || result == -EALREADY)) {
+        if (host_stream_poll(stream) & (POLLOUT | POLLERR | POLLHUP)) {
+            result = try_connect(socket, address);
+            continue;
+        }
+
+        int error = socket_wait(&stream->waiters, 0, deadline);
+
+        if (error)
+            return error == -EAGAIN ? result : error;
+    }
+    return result;
+}
+
+/* So that published ports can find it. */
+static int register_listener(struct socket *socket)
+{
+    struct address address;
+    int error = host_socket_address(socket, ADDRESS_OWN, &address);
+
+    if (error)
+        return error;
+
+    struct endpoint own = endpoint_from_address(address.bytes);
+
+    socket->ip.local.ip = own.ip;
+    return port_join(socket, own.port);
+}
+
+static int host_socket_listen(struct socket *socket)
+{
+    host_options_flush(socket);
+
+    int error = (int)socket_call(socket, HC_LISTEN, hc_value(socket->backlog_limit));
+
+    if (error)
+        return error;
+    socket->state = SOCKET_LISTENING;
+    host_stream_doubt(&socket->ip.stream, ALL_EVENTS);
+    if (!socket->ip.port && published_any())
+        error = register_listener(socket);
+    published_admit(socket);
+    return error;
+}
+
+int host_accept(struct host_stream *stream, size_t room, client_taker *take, void *context)
+{
+    struct hc_connection connections[HC_ACCEPT_BATCH];
+    long count = host_call(HC_ACCEPT, hc_value(stream->handle),
+                           hc_bytes(connections, room * sizeof(connections[0])));
+    int error = count < 0 ? (int)count : -EAGAIN;
+    bool taken = false;
+
+    for (long i = 0; i < count; i++) {
+        if (connections[i].handle < 0) {
+            error = connections[i].handle;
+        } else if (take(&connections[i], context)) {
+            taken = true;
+        } else {
+            host_call(HC_CLOSE, hc_value(connections[i].handle));
+            error = -ENOBUFS;
+        }
+    }
+    if (error == -EAGAIN && count < room)
+        host_stream_not_ready(stream, POLL_READABLE);
+    else
+        host_stream_doubt(stream, POLL_READABLE);
+    return taken ? 0 : error;
+}
+
+struct socket *host_socket_adopt(const struct socket *listener,
+                                 const struct hc_connection *connection)
+{
+    struct socket *socket = socket_create_accepted(listener, &host_socket_ops);
+
+    if (!socket)
+        return NULL;
+    attach_handle(socket, connection->handle);
+    socket->ip.local = endpoint_from_address(connection->local);
+    socket->ip.remote = endpoint_from_address(connection->peer);
+    return socket;
+}
+
+static bool take_client(const struct hc_connection *connection, void *listener)
+{
+    struct socket *client = host_socket_adopt(listener, connection);
+
+    if (client)
+        backlog_add(listener, client);
+    return client;
+}
+
+static int host_socket_await_client(struct socket *listener, u64 deadline)
+{
+    struct host_stream *stream = &listener->ip.stream;
+    int error = 0;
+
+    while (!error && !listener->backlog_length) {
+        if (listener->state != SOCKET_LISTENING)
+            return -EINVAL;
+        error = host_accept(stream, HC_ACCEPT_BATCH, take_client, listener);
+        if (error == -EAGAIN && deadline)
+            error = host_stream_poll(stream) & POLLIN
+                        ? 0
+                        : socket_wait(&stream->waiters, POLL_READABLE | POLLHUP, deadline);
+    }
+    return error;
+}
+
+static int host_socket_shutdown(struct socket *socket, enum direction direction)
+{
+    int result = (int)socket_call(socket, HC_SHUTDOWN, hc_value(direction - 1));
+
+    if (socket->state != SOCKET_LISTENING) {
+        socket->shut |= direction;
+    } else if (direction & DIRECTION_RECEIVE) {
+        socket->state = SOCKET_UNCONNECTED;
+        socket->ip.local.port = 0;
+        port_leave(socket);
+        backlog_clear(socket);
+    }
+    host_stream_doubt(&socket->ip.stream, ALL_EVENTS);
+    socket_wake(socket, 0);
+    return result;
+}
+
+static long host_socket_send(struct socket *socket, struct message *message)
+{
+    struct host_transfer transfer = {
+        .op = HC_SEND, .message_flags = message->flags & (MSG_OOB | MSG_EOR | MSG_MORE)};
+
+    if (message->flags & MSG_FASTOPEN)
+        return -EOPNOTSUPP;
+    if (socket->type == SOCK_STREAM) {
+        if (socket->ip.sends++)
+            host_options_flush(socket);
+        return host_stream_io_all(&socket->ip.stream, &transfer, message->data, message->deadline);
+    }
+    if (message->data->remaining > DATAGRAM_MAX)
+        return -EMSGSIZE;
+    if (message->address) {
+        transfer.destination = message->address->bytes;
+        transfer.destination_length = MIN(message->address->length, HC_ADDRESS_SIZE);
+    }
+    return host_stream_io(&socket->ip.stream, &transfer, message->data, message->deadline);
+}
+
+static long receive_datagram(struct socket *socket, struct host_transfer *transfer,
+                             struct message *message)
+{
+    struct hc_sender sender;
+
+    transfer->sender = &sender;
+
+    long result = host_stream_io(&socket->ip.stream, transfer, message->data, message->deadline);
+
+    if (result < 0)
+        return result;
+    message->result_flags = sender.flags & MSG_TRUNC;
+    if (message->address) {
+        message->address->length = MIN(sender.length, HC_ADDRESS_SIZE);
+        memcpy(message->address->bytes, sender.address, HC_ADDRESS_SIZE);
+    }
+    return result;
+}
+
+/* Peeking always starts over, so wait until all is there. */
+static int await_all(struct socket *socket, const struct message *message)
+{
+    struct host_stream *stream = &socket->ip.stream;
+    int error = 0;
+
+    while (!error && !(host_stream_poll(stream) & (POLLRDHUP | POLLHUP | POLLERR)) &&
+           host_socket_measure(socket, SIOCINQ) < message->data->remaining)
+        error = socket_wait(&stream->waiters, 0, message->deadline);
+    return error == -EAGAIN ? 0 : error;
+}
+
+static long host_socket_receive(struct socket *socket, struct message *message)
+{
+    struct host_stream *stream = &socket->ip.stream;
+    struct host_transfer transfer = {
+        .op = HC_RECEIVE, .message_flags = message->flags & (MSG_OOB | MSG_PEEK | MSG_TRUNC)};
+
+    if (socket->error)
+        return socket_take_error(socket);
+    if (socket->type == SOCK_DGRAM)
+        return receive_datagram(socket, &transfer, message);
+    if (message->flags & MSG_OOB) {
+        message->result_flags = MSG_OOB;
+        host_stream_doubt(stream, POLLPRI);
+        transfer.handle = stream->handle;
+        return host_io(&transfer, message->data);
+    }
+    if ((message->flags & MSG_WAITALL) && !(message->flags & MSG_PEEK))
+        return host_stream_io_all(stream, &transfer, message->data, message->deadline);
+
+    int error = message->flags & MSG_WAITALL ? await_all(socket, message) : 0;
+
+    return error ? error : host_stream_io(stream, &transfer, message->data, message->deadline);
+}
+
+static u32 host_socket_poll(struct socket *socket)
+{
+    return host_stream_poll(&socket->ip.stream) | (socket->backlog_length ? POLL_READABLE : 0);
+}
+
+long host_socket_measure(struct socket *socket, unsigned request)
+{
+    if (request == SIOCATMARK)
+        return socket_call(socket, HC_AT_MARK);
+    return socket_call(socket, HC_PENDING, hc_value(request == SIOCOUTQ));
+}
+
+void *host_table(enum hc_op op, size_t *size)
+{
+    long needed = host_call(op, hc_bytes(NULL, 0));
+    void *table = needed > 0 ? kmalloc(needed) : NULL;
+
+    *size = table ? host_call(op, hc_bytes(table, needed)) : 0;
+    return table;
+}
+
+const struct socket_ops host_socket_ops = {
+    .bind = host_socket_bind,
+    .connect = host_socket_connect,
+    .address = host_socket_address,
+    .send = host_socket_send,
+    .receive = host_socket_receive,
+    .poll = host_socket_poll,
+    .close = host_socket_close,
+    .shutdown = host_socket_shutdown,
+    .listen = host_socket_listen,
+    .await_client = host_socket_await_client,
+    .backlog_shrank = published_admit,
+};
