@@ -9,15 +9,15 @@ struct share {
     int fd; /* O_PATH, and never closed. */
     bool read_only;
     bool is_directory;
-    const char *host_path;
+    const char *guest_path;
 };
 
 enum handle_kind {
-    HANDLE_PATH,      /* O_PATH, to anything in a share. Each share's own handle is one. */
-    HANDLE_FILE,      /* An open regular file in a share. */
-    HANDLE_DIRECTORY, /* An open directory in a share. */
-    HANDLE_SOCKET,    /* An IP socket that the broker made, with O_NONBLOCK. */
-    HANDLE_STREAM,    /* A standard stream of any type. It is in no share and is never reopened. */
+    HANDLE_PATH,   /* O_PATH, to anything in a share. Each share's own handle is one. */
+    HANDLE_FILE,   /* An open regular file in a share. */
+    HANDLE_LOCKS,  /* Holds the guest's locks on one file, and has no rights. */
+    HANDLE_SOCKET, /* An IP socket that the broker made, with O_NONBLOCK. */
+    HANDLE_STREAM, /* A standard stream of any type. It is in no share and is never reopened. */
 };
 
 enum handle_right {
