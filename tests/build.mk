@@ -1,6 +1,6 @@
 .PHONY: test test-programs
 
-TEST_CFLAGS := -std=gnu11 -O1 -g -D_GNU_SOURCE -pthread $(WARNINGS)
+TEST_CFLAGS := -std=gnu11 -O1 -g -D_GNU_SOURCE -pthread $(WARNINGS) -Wno-unused-parameter
 ABI_CC_glibc := $(CC)
 ABI_CC_musl := musl-gcc -isystem $(BUILD)/tests/uapi
 ABI_TESTS := $(basename $(wildcard tests/abi/*.c))
@@ -27,7 +27,12 @@ $(TEST_PROGRAMS): $(BUILD)/%: %.c
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) -static -o $@ $< -lm
 
-test-programs: $(TEST_PROGRAMS)
+ELF_KINDS := $(addprefix $(BUILD)/tests/programs/elf_kind.,static-pie pie no-pie)
+$(ELF_KINDS): $(BUILD)/tests/programs/elf_kind.%: tests/programs/elf_kind.c
+	@mkdir -p $(@D)
+	$(CC) $(TEST_CFLAGS) -$* -o $@ $< -lm
+
+test-programs: $(TEST_PROGRAMS) $(ELF_KINDS)
 
 test: all
 	@BUILD=$(BUILD) tests/run

@@ -29,7 +29,7 @@ suite_command() {
 # Names repeat, so a test passes only if all of that name do.
 suite_parse() {
     local verdicts
-    verdicts=$(grep -aE '^(PASS|FAIL): ' | tr -c '[:graph:]\n' _ | sort -u)
+    verdicts=$(sed -nE '/^(PASS|FAIL): /p' | tr -c '[:graph:]\n' _ | sort -u)
     sed -n 's/^....:_/started /p' <<<"$verdicts"
     comm -23 <(sed -n 's/^PASS:_/passed /p' <<<"$verdicts") \
         <(sed -n 's/^FAIL:_/passed /p' <<<"$verdicts")
