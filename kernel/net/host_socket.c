@@ -129,7 +129,7 @@ static int host_socket_listen(struct socket *socket)
 
 int host_accept(struct host_stream *stream, size_t room, client_taker *take, void *context)
 {
-    struct hc_connection connections[HC_ACCEPT_BATCH];
+    struct hc_connection connections[HC_ACCEPT_BATCH] = {0};
     long count = host_call(HC_ACCEPT, hc_value(stream->handle),
                            hc_bytes(connections, room * sizeof(connections[0])));
     int error = count < 0 ? (int)count : -EAGAIN;

@@ -162,7 +162,7 @@ static u64 score(const struct socket *socket, const struct endpoint *from,
 
     if (!covers(socket, &to->ip) || (connected && !endpoint_equal(&socket->ip.remote, from)))
         return 0;
-    return rank << 32 | (socket_option(socket, SO_REUSEPORT) ? hash >> 32 : 0);
+    return rank * BIT(32) | (socket_option(socket, SO_REUSEPORT) ? hash >> 32 : 0);
 }
 
 struct socket *port_find(int protocol, const struct endpoint *from, const struct endpoint *to)
