@@ -33,7 +33,7 @@
     OP(CHANGE, change, HANDLE, STRING, IN, OUT)                                                    \
     /* Enum hc_xattr_action, name, the new value, room for the answer. For "user." names only. */  \
     OP(XATTR, xattr, HANDLE, STRING, VALUE, STRING, IN, OUT)                                       \
-    /* Whether only the data matters. Deferred. */                                                 \
+    /* Enum hc_sync_scope. Deferred. */                                                            \
     OP(SYNC, sync, HANDLE, STRING, VALUE)                                                          \
     /* Mode, offset, length, as fallocate. Deferred. */                                            \
     OP(ALLOCATE, allocate, HANDLE, VALUE, VALUE, VALUE)                                            \
@@ -87,6 +87,13 @@ struct hc_change {
     uint32_t mode, uid, gid;
     uint64_t size;
     struct hc_time accessed, modified; /* As utimensat takes them. */
+};
+
+enum hc_sync_scope {
+    HC_SYNC_FILE,
+    HC_SYNC_DATA,
+    HC_SYNC_FILE_SYSTEM,
+    HC_SYNC_DATA_NOW, /* Not deferred. */
 };
 
 enum hc_xattr_action {

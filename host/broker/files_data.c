@@ -19,7 +19,9 @@ static bool is_file(const struct handle *handle, uint32_t rights)
 
 static int64_t sync_fd(int fd, const struct call *call)
 {
-    return or_errno(call->args[2].value ? fdatasync(fd) : fsync(fd));
+    if (call->args[2].value == HC_SYNC_FILE_SYSTEM)
+        return call->args[0].handle->rights & RIGHT_CHANGE ? or_errno(syncfs(fd)) : -EROFS;
+    return or_errno(call->args[2].value == HC_SYNC_FILE ? fsync(fd) : fdatasync(fd));
 }
 
 static int64_t sync_now(struct call *call)
@@ -42,7 +44,7 @@ static int64_t sync_now(struct call *call)
 
 int64_t serve_sync(struct call *call)
 {
-    return call_defer(call, sync_now);
+    return call->args[2].value == HC_SYNC_DATA_NOW ? sync_now(call) : call_defer(call, sync_now);
 }
 
 static int64_t allocate_now(struct call *call)

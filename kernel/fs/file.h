@@ -41,6 +41,8 @@ struct file_ops {
     /* Gives the pages to map, or an error pointer. NULL means fresh zero pages, as /dev/zero has.
      */
     struct vm_object *(*mmap)(struct file *file);
+    /* For sendfile: the file's pages, if those present are its contents just now. Or NULL. */
+    struct vm_object *(*lend)(struct file *file);
     /* The last reference is gone. */
     void (*release)(struct file *file);
 };
@@ -55,8 +57,12 @@ struct file {
     struct dentry *dentry;
     struct inode *inode;
     LIST_HEAD(, epoll_item) epoll_items;
-    struct file_owner *owner; /* Who gets SIGIO, once that has been asked for. */
-    int writer_count;         /* What it added to inode->writers. */
+    struct file_owner *owner;    /* Who gets SIGIO, once that has been asked for. */
+    int writer_count;            /* What it added to inode->writers. */
+    int handle;                  /* A host handle that closes with it, or -1. */
+    bool position_on_host;       /* `position` is out of date: ask `seek`. */
+    bool shares_position;        /* With host processes: the same, and always so. */
+    LIST_ENTRY(file) inode_link; /* For the file system. */
 };
 
 static inline struct file *file_get(struct file *file)

@@ -58,7 +58,8 @@ struct inode {
         struct pipe *pipe;
         void *socket;
     };
-    int writers; /* Files open for writing; below 0, files being executed. */
+    int writers;   /* Files open for writing; below 0, files being executed. */
+    bool linkable; /* From O_TMPFILE, and yet to be given a name. */
     struct inode_locks *locks;
     LIST_HEAD(, inotify_watch) watches;
 };
@@ -92,7 +93,9 @@ struct dentry {
 struct listing {
     u64 position; /* 0 at first; then the `next` of the last entry taken. */
     struct iter to;
+    size_t filled;
     long error;
+    bool old_form;
 };
 
 /* False if it did not fit: stop then. `mode` gives the type, and `next` is below 2^62. */
@@ -156,7 +159,9 @@ struct inode_ops {
     /* These change a directory, and then the caller updates the cache. `create` is as `lookup`. */
     struct inode *(*create)(struct dentry *directory, const char *name,
                             const struct new_node *node);
-    int (*create_unnamed)(struct dentry *directory, u32 mode, struct file *file);
+    /* For O_TMPFILE. It may open the file too, and set `handle`. */
+    struct inode *(*create_unnamed)(struct dentry *directory, unsigned flags, u32 mode,
+                                    int *handle);
     int (*link)(struct dentry *directory, const char *name, struct dentry *target);
     /* `victim` can be NULL only where the host decides. */
     int (*remove)(struct dentry *directory, const char *name, struct dentry *victim,
@@ -237,13 +242,9 @@ int dentry_change(struct dentry *dentry, struct file *file, struct change *chang
 
 /* What the file system needs of the rest of the kernel. */
 
-struct hc_stream;
-
 /* May sleep. As inode_ops.open, for a FIFO (by inode->pipe) and a character device. */
 int fifo_open(struct file *file);
 int device_open(struct file *file);
-/* Sets file->ops and file->data for the caller's terminal. Called for each open of it. */
-int tty_open_host(struct file *file, u32 handle);
 /* Mounts HC_MOUNT_PROC, HC_MOUNT_SYS or HC_MOUNT_DEV. There may be no current fs_context yet. */
 int pseudo_mount(unsigned kind, const char *path);
 /* The last reference to a file with epoll_items is gone. Runs before its `release`. */

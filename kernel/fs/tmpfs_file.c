@@ -1,0 +1,201 @@
+/* tmpfs: the contents of regular files, and their seals. */
+#include "kernel/fs/tmpfs.h"
+
+#include <linux/falloc.h>
+
+#define WRITE_SEALS (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)
+#define ALL_SEALS (F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | WRITE_SEALS)
+
+static int add_zero_page(struct vm_object *object, u64 index)
+{
+    struct page *page = page_alloc_zeroed();
+
+    return page ? vm_object_insert(object, index, page) : -ENOMEM;
+}
+
+static int tmpfs_fill(struct vm_object *object, u64 index)
+{
+    const struct inode *inode = &CONTAINER_OF(object, struct tmpfs_inode, object)->inode;
+
+    return index < pages_for(inode->size) ? add_zero_page(object, index) : -ENXIO;
+}
+
+static void tmpfs_end_writing(struct vm_object *object)
+{
+    inode_touch(&CONTAINER_OF(object, struct tmpfs_inode, object)->inode);
+}
+
+const struct vm_object_ops tmpfs_object_ops = {.fill = tmpfs_fill,
+                                               .end_writing = tmpfs_end_writing};
+
+static long tmpfs_read(struct file *file, struct iter *to, u64 *position)
+{
+    struct inode *inode = file->inode;
+    const struct vm_object *object = &tmpfs_inode(inode)->object;
+    long total = 0;
+
+    while (to->remaining && *position + total < inode->size) {
+        u64 offset = *position + total;
+        struct page *page = vm_object_find(object, offset >> PAGE_SHIFT);
+
+        if (!transfer_continues(&total, page_read(page, offset, inode->size, to)))
+            break;
+    }
+    *position += MAX(total, 0);
+    /* As relatime has it. */
+    if (time_compare(inode->accessed, inode->changed) <= 0 && !(file->flags & O_NOATIME))
+        inode->accessed = time_now();
+    return total;
+}
+
+static long write_step(struct tmpfs_inode *node, u64 offset, struct iter *from)
+{
+    struct vm_object *object = &node->object;
+    u64 index = offset >> PAGE_SHIFT;
+    struct page *page = vm_object_find(object, index);
+
+    if (!page && (!tmpfs_has_room() || add_zero_page(object, index)))
+        return -ENOSPC;
+    long count = page_write(page ? page : vm_object_find(object, index), offset, from);
+
+    if (count > 0)
+        node->inode.size = MAX(node->inode.size, offset + count);
+    else if (!page)
+        vm_object_drop(object, index, index + 1, false);
+    return count;
+}
+
+static long tmpfs_write(struct file *file, struct iter *from, u64 *position)
+{
+    struct inode *inode = file->inode;
+    struct tmpfs_inode *node = tmpfs_inode(inode);
+    u64 start = file->flags & O_APPEND ? inode->size : *position;
+    long total = from->remaining ? file_limit_write(start, from) : 0;
+
+    if (total || !from->remaining)
+        return total;
+    if ((node->seals & WRITE_SEALS) ||
+        ((node->seals & F_SEAL_GROW) && start + from->remaining > inode->size))
+        return -EPERM;
+    while (from->remaining && transfer_continues(&total, write_step(node, start + total, from)))
+        ;
+    if (total > 0) {
+        *position = start + total;
+        inode->mode = inode_mode_after_write(inode);
+        inode_touch(inode);
+    }
+    return total;
+}
+
+static long tmpfs_seek(struct file *file, i64 offset, int whence)
+{
+    const struct vm_object *object = &tmpfs_inode(file->inode)->object;
+    u64 size = file->inode->size, index = (u64)offset >> PAGE_SHIFT;
+
+    if (whence < SEEK_DATA || (u64)offset >= size)
+        return file_seek_within(file, offset, whence, size);
+    if (whence == SEEK_DATA && (!radix_next(&object->pages, &index) || index >= pages_for(size)))
+        return -ENXIO;
+    while (whence == SEEK_HOLE && vm_object_find(object, index))
+        index++;
+    file->position = MIN(MAX((u64)offset, index << PAGE_SHIFT), size);
+    return (long)file->position;
+}
+
+int tmpfs_change(struct dentry *dentry, struct file *file, const struct change *change)
+{
+    struct inode *inode = dentry->inode;
+    struct tmpfs_inode *node = tmpfs_inode(inode);
+
+    if ((change->fields & CHANGE_SIZE) && change->size != inode->size) {
+        if (node->seals & (change->size < inode->size ? F_SEAL_SHRINK : F_SEAL_GROW))
+            return -EPERM;
+        pages_clear(&node->object, MIN(change->size, inode->size), PAGES_END, true);
+    }
+    inode_apply_change(inode, change);
+    return 0;
+}
+
+static int reserve_pages(struct vm_object *object, u64 first, u64 end)
+{
+    if (end - first > memory_usage.total)
+        return -ENOSPC;
+    for (u64 index = first; index < end; index++)
+        if (!vm_object_find(object, index) && (!tmpfs_has_room() || add_zero_page(object, index)))
+            return -ENOSPC;
+    return 0;
+}
+
+static int tmpfs_allocate(struct file *file, int mode, u64 offset, u64 length)
+{
+    struct inode *inode = file->inode;
+    struct tmpfs_inode *node = tmpfs_inode(inode);
+    u64 end = offset + length;
+
+    if (mode & FALLOC_FL_ZERO_RANGE)
+        return -EOPNOTSUPP;
+    if (mode & FALLOC_FL_PUNCH_HOLE) {
+        if (node->seals & WRITE_SEALS)
+            return -EPERM;
+        pages_clear(&node->object, offset, end, false);
+        inode_touch(inode);
+        return 0;
+    }
+    if ((node->seals & F_SEAL_GROW) && end > inode->size)
+        return -EPERM;
+    /* An object holds no pages past the end of its file. */
+    u64 size = mode & FALLOC_FL_KEEP_SIZE ? inode->size : MAX(inode->size, end);
+    int error = offset < size
+                    ? reserve_pages(&node->object, offset >> PAGE_SHIFT, pages_for(MIN(end, size)))
+                    : 0;
+
+    if (error) {
+        vm_object_drop(&node->object, pages_for(inode->size), PAGES_END, true);
+        return error;
+    }
+    inode->size = size;
+    inode_touch(inode);
+    return 0;
+}
+
+static long tmpfs_fcntl(struct file *file, int command, unsigned long argument)
+{
+    struct tmpfs_inode *node = tmpfs_inode(file->inode);
+    unsigned seals = argument;
+
+    if (command != F_ADD_SEALS)
+        return command == F_GET_SEALS ? (long)node->seals : -EINVAL;
+    if (!file->writable)
+        return -EPERM;
+    if (seals & ~ALL_SEALS)
+        return -EINVAL;
+    if (node->seals & F_SEAL_SEAL)
+        return -EPERM;
+    if ((seals & F_SEAL_WRITE) && node->object.shared_writers)
+        return -EBUSY;
+    node->seals |= seals;
+    node->object.write_sealed = node->seals & WRITE_SEALS;
+    return 0;
+}
+
+static struct vm_object *tmpfs_mmap(struct file *file)
+{
+    return &tmpfs_inode(file->inode)->object;
+}
+
+const struct file_ops tmpfs_file_ops = {
+    .read = tmpfs_read,
+    .write = tmpfs_write,
+    .seek = tmpfs_seek,
+    .fcntl = tmpfs_fcntl,
+    .sync = file_sync_in_memory,
+    .allocate = tmpfs_allocate,
+    .mmap = tmpfs_mmap,
+    .lend = tmpfs_mmap,
+};
+
+int tmpfs_open(struct file *file)
+{
+    file->ops = &tmpfs_file_ops;
+    return 0;
+}
