@@ -3,6 +3,8 @@
 
 #include "kernel/syscall/syscall.h"
 
+/* newlib's name for an attribute is that of a field here. */
+#undef __unused
 #include <asm/stat.h>
 #include <linux/magic.h>
 #include <linux/mount.h>
