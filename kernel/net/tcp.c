@@ -28,7 +28,7 @@ static void tcp_finish(struct socket *socket)
 {
     struct socket *peer = socket->peer;
 
-    if (peer->closed || peer->ip.peer_finished)
+    if (peer->ip.peer_finished)
         return;
     peer->ip.peer_finished = true;
     peer->shut |= DIRECTION_RECEIVE;
