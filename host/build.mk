@@ -1,16 +1,28 @@
 # The picket command. It is a static PIE because the dynamic loader would add to every start.
 
-PREFIX ?= /usr/local
-HOST_CFLAGS := -std=gnu11 -O2 -g -I. -D_GNU_SOURCE -D_FORTIFY_SOURCE=2 -pthread -fPIE \
-	-fstack-protector-strong -fstack-clash-protection $(WARNINGS) \
+HOST_CFLAGS := -std=gnu11 -O2 -g -I. -isystem $(BUILD)/include -D_GNU_SOURCE -D_FORTIFY_SOURCE=2 \
+	-pthread -fPIE -fstack-protector-strong -fstack-clash-protection $(WARNINGS) \
 	-DPICKET_VERSION='"$(VERSION)"'
-HOST_SOURCES := $(wildcard host/*.c host/*/*.c)
-HOST_OBJECTS := $(HOST_SOURCES:%.c=$(BUILD)/%.o)
+HOST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard host/*.c host/*/*.c))
+HOST_RULE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard host/confine/rules/*.c))
+HOST_FILTERS := $(BUILD)/host/confine/filters
 
-all: $(HOST_OBJECTS)
+all: $(BUILD)/picket
 
-$(BUILD)/host/%.o: host/%.c | need/libseccomp-dev need/libxen-dev
+$(BUILD)/picket: $(HOST_OBJECTS) $(HOST_FILTERS).o
+	$(CC) -static-pie -pthread -Wl,-z,relro,-z,now -o $@ $^ -lz
+
+$(BUILD)/host/%.o: host/%.c $(HOST_UAPI) | need/libseccomp-dev need/libxen-dev need/zlib1g-dev
 	@mkdir -p $(@D)
-	$(CC) $(HOST_CFLAGS) -MMD -c $< -o $@
+	$(CC) $(HOST_CFLAGS) -MMD -MP -c $< -o $@
 
--include $(HOST_OBJECTS:.o=.d)
+$(BUILD)/host/cli/hardening.o: host-patches/hardening.config host-patches/hardening.cmdline
+
+$(HOST_FILTERS)-compiler: $(HOST_RULE_OBJECTS)
+	$(CC) -o $@ $^ -lseccomp
+
+$(HOST_FILTERS).o: $(HOST_FILTERS)-compiler
+	$< >$(HOST_FILTERS).c
+	$(CC) $(HOST_CFLAGS) -c $(HOST_FILTERS).c -o $@
+
+-include $(HOST_OBJECTS:.o=.d) $(HOST_RULE_OBJECTS:.o=.d)

@@ -4,9 +4,14 @@
 #include <errno.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define NS_PER_SECOND 1000000000ULL
+#define NS_PER_MS 1000000ULL
+#define NS_PER_US 1000ULL
+#define MIB (1ULL << 20)
+#define GIB (1ULL << 30)
 
 enum exit_status {
     EXIT_TIMED_OUT = 124,
@@ -16,10 +21,17 @@ enum exit_status {
     EXIT_SIGNALLED = 128,
 };
 
-/* Prints "picket: " and one line on stderr, with control characters escaped. */
+/* Prints one line on stderr, with the text's control characters escaped. */
+void print_line(const char *prefix, const char *text, size_t length);
+void print_text(const char *prefix, const char *text);
+
+/* As above, after "picket: ". */
 __attribute__((format(printf, 1, 2))) void report(const char *format, ...);
 
-/* Reports, and exits with `status`. */
+/* Runs the atexit functions and exits. Any thread may call it, and the first decides. */
+_Noreturn void quit(int status);
+
+/* Reports, and quits with `status`. */
 __attribute__((format(printf, 2, 3))) _Noreturn void fail_with(int status, const char *format, ...);
 #define fail(...) fail_with(EXIT_FAILED, __VA_ARGS__)
 
@@ -36,8 +48,20 @@ static inline int64_t or_errno(int64_t result)
 __attribute__((returns_nonnull)) void *resize(void *array, size_t count, size_t size);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format_text(const char *format, ...);
 
-/* CLOCK_MONOTONIC. */
-uint64_t now_ns(void);
+uint64_t clock_ns(clockid_t clock);
 
-/* Starts a detached thread with a small stack. Gives 0 or an errno. */
+static inline uint64_t now_ns(void)
+{
+    return clock_ns(CLOCK_MONOTONIC);
+}
+
+static inline struct timespec to_timespec(uint64_t ns)
+{
+    return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
+}
+
+/* Starts a detached thread with a small stack. Gives 0, or sets errno and gives its negative. */
 int thread_start(void *(*body)(void *), void *argument);
+
+/* How many CPUs this process may run on. */
+uint32_t usable_cpus(void);

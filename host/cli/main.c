@@ -1,0 +1,64 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "host/cli/commands.h"
+#include "host/util.h"
+
+void print_help(void)
+{
+    fputs("Usage: picket run [OPTION]... [--] PROGRAM [ARG]...\n"
+          "       picket doctor\n"
+          "Run a Linux program in a small virtual machine, or say what this host offers.\n"
+          "\n"
+          "  --dir HOST[:GUEST]   share a directory, writable\n"
+          "  --ro HOST[:GUEST]    share it read-only\n"
+          "  --root DIR           DIR is the guest's /, writable\n"
+          "  --cwd DIR            start in this directory of the guest\n"
+          "  --env NAME[=VALUE]   set a variable, or pass yours on\n"
+          "  --net none|host      a private loopback (default), or the host's network\n"
+          "  --publish [ADDR:]HOSTPORT:PORT\n"
+          "                       pass connections to a guest's TCP port (ADDR: 127.0.0.1)\n"
+          "  --memory SIZE        as 512M or 2G (default: half of the host's, at most 8G)\n"
+          "  --cpus N             (default: as many as you may use)\n"
+          "  --timeout SECONDS    end the guest after this long\n"
+          "  --vmm auto|kvm|qemu\n"
+          "  --transport auto|hypercall|exit|ring\n"
+          "  --hardened           refuse to start unless guest RAM is out of the direct map\n"
+          "  --trace              print system calls\n"
+          "  --stats              print counters at exit\n"
+          "  --help, --version\n"
+          "\n"
+          "The exit status is the program's, 128+N for signal N, 124 if it timed out,\n"
+          "125 if picket failed, 126 if it cannot be executed and 127 if it is not found.\n"
+          "\n"
+          "Examples:\n"
+          "  picket run python3 -c 'print(6 * 7)'\n"
+          "  picket run --dir . --timeout 600 make test\n"
+          "  picket run --ro . --publish 8080:80 busybox httpd -f\n",
+          stdout);
+}
+
+static int run_command(int count, char **words)
+{
+    if (count < 1)
+        fail("no command was given; try 'picket --help'");
+    if (strcmp(words[0], "run") == 0)
+        return command_run(count, words);
+    if (strcmp(words[0], "doctor") == 0)
+        return command_doctor(count, words);
+    if (strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0)
+        print_help();
+    else if (strcmp(words[0], "--version") == 0)
+        puts("picket " PICKET_VERSION);
+    else
+        fail("unknown command '%s'; try 'picket --help'", words[0]);
+    return 0;
+}
+
+int main(int count, char **words)
+{
+    int status = run_command(count - 1, words + 1);
+
+    must(fflush(stdout), "write to stdout");
+    return status;
+}
