@@ -93,6 +93,7 @@ const struct rule broker_rules[] = {
     ANY(copy_file_range),
     ANY(fsync),
     ANY(fdatasync),
+    ANY(syncfs),
     /* Locks. F_SETOWN, which could aim a signal at another process, is not among these. */
     ANY(flock),
     WHEN(fcntl, IS(1, F_OFD_SETLK)),
