@@ -144,3 +144,20 @@ void byte_queue_truncate(struct byte_queue *queue, size_t length)
     free_chain(NEXT_PAGE(queue->last), NULL);
     NEXT_PAGE(queue->last) = NULL;
 }
+
+struct iter byte_queue_view(const struct byte_queue *queue, size_t length, struct iovec *buffers,
+                            size_t count)
+{
+    const struct page *page = queue->first;
+    size_t used = 0;
+
+    length = MIN(length, queue->length);
+    for (size_t offset = queue->start; length && used < count; offset = 0) {
+        size_t piece = MIN(length, PAGE_SIZE - offset);
+
+        buffers[used++] = (struct iovec){(char *)page_data(page) + offset, piece};
+        length -= piece;
+        page = NEXT_PAGE(page);
+    }
+    return iter_kernel_vector(buffers, used);
+}

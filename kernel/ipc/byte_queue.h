@@ -32,3 +32,10 @@ static inline void byte_queue_clear(struct byte_queue *queue)
 {
     byte_queue_discard(queue, queue->length);
 }
+
+/*
+ * Covers the oldest bytes where they lie, up to `length` of them and `count` pages. It is good
+ * until some are dropped.
+ */
+struct iter byte_queue_view(const struct byte_queue *queue, size_t length, struct iovec *buffers,
+                            size_t count);

@@ -1,0 +1,42 @@
+/* Pipes and FIFOs. kernel/fs/vfs.h declares what the file system calls. */
+#pragma once
+
+#include "kernel/fs/vfs.h"
+#include "kernel/ipc/byte_queue.h"
+
+#define PIPE_DEFAULT_SIZE (16 * PAGE_SIZE)
+/* Without CAP_SYS_RESOURCE. */
+#define PIPE_MAX_SIZE (1UL << 20)
+
+struct pipe_side {
+    unsigned files;
+    u64 opens; /* Only counts up, so that one who waits sees even a brief visit. */
+    struct waitqueue waiters;
+};
+
+/* It lives in its inode while any file has it open. */
+struct pipe {
+    struct byte_queue bytes;
+    size_t capacity;
+    struct pipe_side reading, writing;
+    bool anonymous;
+    bool feeding; /* pipe_feed is using the oldest bytes, across a sleep. */
+
+    /* What was written with O_DIRECT, to be read one at a time. */
+    STAILQ_HEAD(, pipe_packet) packets;
+    size_t packet_padding; /* Each takes up a whole page of the capacity. */
+    u64 consumed;          /* The place of the oldest byte in the stream. */
+};
+
+extern const struct file_ops pipe_ops;
+
+/* Sleeps. How many bytes can be read now; 0 at the end; -EAGAIN or -ERESTARTSYS. */
+long pipe_wait_for_data(struct pipe *pipe, bool nonblocking);
+/* Sleeps. As read. */
+long pipe_take(struct pipe *pipe, struct iter *to, bool nonblocking);
+/* Adds up to `length` bytes, for which there must be room. Returns as byte_queue_write. */
+long pipe_put(struct pipe *pipe, struct iter *from, size_t length);
+/* Drops bytes that have been read. */
+void pipe_consume(struct pipe *pipe, size_t length);
+/* For `release`. */
+void pipe_close(struct file *file);
