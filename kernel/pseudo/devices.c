@@ -1,0 +1,137 @@
+/* The character devices that are not terminals. */
+#include "kernel/pseudo/devices.h"
+
+#include "kernel/event/event.h"
+#include "kernel/mm/user.h"
+#include "kernel/signal/signal.h"
+#include "kernel/tty/tty.h"
+
+#include <linux/random.h>
+
+/* A long read lets others run after this much. */
+#define BYTES_BETWEEN_PAUSES (1UL << 20)
+#define RANDOM_CHUNK 512
+
+static long read_nothing(struct file *file, struct iter *to, u64 *position)
+{
+    return 0;
+}
+
+static long discard(struct file *file, struct iter *from, u64 *position)
+{
+    long length = (long)from->remaining;
+
+    iter_advance(from, length);
+    return length;
+}
+
+static long refuse(struct file *file, struct iter *from, u64 *position)
+{
+    return -ENOSPC;
+}
+
+static long repeat(long (*step)(struct iter *iter), struct iter *iter)
+{
+    long done = 0;
+
+    for (size_t next_pause = BYTES_BETWEEN_PAUSES; iter->remaining;) {
+        long count = step(iter);
+
+        if (count < 0)
+            return done ? done : count;
+        done += count;
+        if (done >= next_pause && iter->remaining) {
+            if (task_is_signalled(current))
+                break;
+            task_pause();
+            next_pause += BYTES_BETWEEN_PAUSES;
+        }
+    }
+    return done;
+}
+
+static long give_zeros(struct iter *to)
+{
+    return iter_zero(to, BYTES_BETWEEN_PAUSES);
+}
+
+static long give_random(struct iter *to)
+{
+    char bytes[RANDOM_CHUNK];
+    size_t length = MIN(to->remaining, sizeof(bytes));
+
+    random_fill(bytes, length);
+    return iter_copy_out(to, bytes, length);
+}
+
+static long take_random(struct iter *from)
+{
+    char bytes[RANDOM_CHUNK];
+    long count = iter_copy_in(bytes, from, sizeof(bytes));
+
+    if (count > 0)
+        random_seed(bytes, count);
+    return count;
+}
+
+static long zero_read(struct file *file, struct iter *to, u64 *position)
+{
+    return repeat(give_zeros, to);
+}
+
+static struct vm_object *zero_mmap(struct file *file)
+{
+    return NULL;
+}
+
+static long random_read(struct file *file, struct iter *to, u64 *position)
+{
+    return repeat(give_random, to);
+}
+
+static long random_write(struct file *file, struct iter *from, u64 *position)
+{
+    return repeat(take_random, from);
+}
+
+static long random_ioctl(struct file *file, unsigned request, void *argument)
+{
+    return request == RNDGETENTCNT ? put_user((int *)argument, RANDOM_POOL_BITS) : -EINVAL;
+}
+
+static u32 random_poll(struct file *file, struct poller *poller)
+{
+    return POLL_READABLE;
+}
+
+const struct device devices[] = {
+    {"null",
+     DEVICE_NUMBER(1, 3),
+     {.read = read_nothing, .write = discard, .seek = event_file_seek}},
+    {"zero",
+     DEVICE_NUMBER(1, 5),
+     {.read = zero_read, .write = discard, .seek = event_file_seek, .mmap = zero_mmap}},
+    {"full", DEVICE_NUMBER(1, 7), {.read = zero_read, .write = refuse, .seek = event_file_seek}},
+    {"random",
+     DEVICE_NUMBER(1, 8),
+     {.read = random_read,
+      .write = random_write,
+      .seek = event_file_seek,
+      .ioctl = random_ioctl,
+      .poll = random_poll}},
+    {"urandom",
+     DEVICE_NUMBER(1, 9),
+     {.read = random_read, .write = random_write, .seek = event_file_seek, .ioctl = random_ioctl}},
+    {0},
+};
+
+int device_open(struct file *file)
+{
+    for (const struct device *device = devices; device->name; device++) {
+        if (device->number == file->inode->special_device) {
+            file->ops = &device->ops;
+            return 0;
+        }
+    }
+    return tty_device_open(file);
+}

@@ -1,0 +1,184 @@
+/* The top of /proc: what is about the whole guest. */
+#include "hypercall/hostcall.h"
+#include "kernel/mm/page.h"
+#include "kernel/pseudo/tree.h"
+
+#define LOAD_ONE 65536
+#define CPU_DESCRIPTION_SIZE 4096
+#define MOUNT_ESCAPES " \t\n\\"
+
+static void show_self(struct text *text)
+{
+    text_print(text, "%d", current->process->id);
+}
+
+static void show_thread_self(struct text *text)
+{
+    text_print(text, "%d/task/%d", current->process->id, current->pid->number);
+}
+
+static void show_cpuinfo(struct text *text)
+{
+    char description[CPU_DESCRIPTION_SIZE];
+    size_t length = arch_describe_cpu(text->cursor, description, sizeof(description));
+
+    text_append(text, description, MIN(length, sizeof(description) - 1));
+    text->more = ++text->cursor < cpu_count;
+}
+
+static void memory_line(struct text *text, const char *label, size_t pages)
+{
+    text_print(text, "%-16s%8lu kB\n", label, kilobytes(pages));
+}
+
+static void show_meminfo(struct text *text)
+{
+    const struct memory_usage *usage = &memory_usage;
+    size_t anonymous = usage->total - usage->free - usage->in_objects - usage->slab;
+    size_t cached_files = usage->in_objects;
+
+    memory_line(text, "MemTotal:", usage->total);
+    memory_line(text, "MemFree:", usage->free);
+    memory_line(text, "MemAvailable:", usage->free + cached_files);
+    memory_line(text, "Buffers:", 0);
+    memory_line(text, "Cached:", usage->in_objects);
+    memory_line(text, "SwapCached:", 0);
+    memory_line(text, "Active:", anonymous);
+    memory_line(text, "Inactive:", cached_files);
+    memory_line(text, "Active(anon):", anonymous);
+    memory_line(text, "Inactive(anon):", 0);
+    memory_line(text, "Active(file):", 0);
+    memory_line(text, "Inactive(file):", cached_files);
+    memory_line(text, "SwapTotal:", 0);
+    memory_line(text, "SwapFree:", 0);
+    memory_line(text, "AnonPages:", anonymous);
+    memory_line(text, "Slab:", usage->slab);
+    memory_line(text, "SReclaimable:", 0);
+    memory_line(text, "SUnreclaim:", usage->slab);
+    text_print(text, "HugePages_Total:       0\nHugePages_Free:        0\n");
+    memory_line(text, "Hugepagesize:", HUGE_PAGES);
+}
+
+static u64 busy_time(void)
+{
+    u64 busy = 0;
+
+    FOR_EACH_CPU(cpu)
+        busy += cpu->busy_ns;
+    return busy;
+}
+
+static u64 idle_time(u64 busy, unsigned cpus_counted)
+{
+    u64 total = clock_monotonic() * cpus_counted;
+
+    return total - MIN(busy, total);
+}
+
+/* A CPU's busy time is not divided by mode, so all of it stands under "user". */
+static void cpu_times(struct text *text, const char *label, u64 busy, unsigned cpus_counted)
+{
+    text_print(text, "cpu%s %lu 0 0 %lu 0 0 0 0 0 0\n", label, ticks(busy),
+               ticks(idle_time(busy, cpus_counted)));
+}
+
+static void show_system_stat(struct text *text)
+{
+    cpu_times(text, " ", busy_time(), cpu_count);
+    FOR_EACH_CPU(cpu)
+        cpu_times(text, NUMBER_NAME(cpu->id), cpu->busy_ns, 1);
+    text_print(text, "intr 0\nctxt %lu\nbtime %lu\n",
+               host_shared ? host_shared->counters.context_switches : 0,
+               (clock_wall() - clock_monotonic()) / NS_PER_SECOND);
+    text_print(text, "processes %lu\nprocs_running %u\nprocs_blocked 0\nsoftirq 0\n",
+               task_totals.created, sched_runnable_count());
+}
+
+static void hundredths(struct text *text, u64 count, char separator)
+{
+    text_print(text, "%lu.%02lu%c", count / 100, count % 100, separator);
+}
+
+static void show_uptime(struct text *text)
+{
+    hundredths(text, ticks(clock_monotonic()), ' ');
+    hundredths(text, ticks(idle_time(busy_time(), cpu_count)), '\n');
+}
+
+static void show_loadavg(struct text *text)
+{
+    u64 loads[3];
+
+    sched_load_averages(loads);
+    for (size_t i = 0; i < ARRAY_SIZE(loads); i++)
+        hundredths(text, (loads[i] * 100 + LOAD_ONE / 2) / LOAD_ONE, ' ');
+    text_print(text, "%u/%u %d\n", sched_runnable_count(), task_totals.live, task_totals.last_pid);
+}
+
+static void show_version(struct text *text)
+{
+    text_print(text, "%s version %s (picket " PICKET_VERSION ") (gcc " __VERSION__ ") %s\n",
+               system_name.sysname, system_name.release, system_name.version);
+}
+
+static void show_filesystems(struct text *text)
+{
+    for (const struct mount *mount = mounts; mount; mount = mount->next) {
+        const struct mount *first = mounts;
+
+        while (strcmp(first->type, mount->type) != 0)
+            first = first->next;
+        if (first == mount)
+            text_print(text, "nodev\t%s\n", mount->type);
+    }
+}
+
+static const char *mount_options(const struct mount *mount)
+{
+    if (mount->has_devices)
+        return mount->read_only ? "ro,nosuid" : "rw,nosuid";
+    return mount->read_only ? "ro,nosuid,nodev" : "rw,nosuid,nodev";
+}
+
+void show_mounts(struct text *text)
+{
+    for (const struct mount *mount = mounts; mount; mount = mount->next) {
+        text_print(text, "%s ", mount->type);
+        text_path(text, mount->root, MOUNT_ESCAPES);
+        text_print(text, " %s %s 0 0\n", mount->type, mount_options(mount));
+    }
+}
+
+void show_mountinfo(struct text *text)
+{
+    for (const struct mount *mount = mounts; mount; mount = mount->next) {
+        const struct dentry *above = mount->root->parent;
+
+        text_print(text, "%u %u %u:%u / ", mount->id, above ? above->inode->mount->id : mount->id,
+                   DEVICE_MAJOR(mount->device), DEVICE_MINOR(mount->device));
+        text_path(text, mount->root, MOUNT_ESCAPES);
+        text_print(text, " %s - %s %s %s\n", mount_options(mount), mount->type, mount->type,
+                   mount->read_only ? "ro" : "rw");
+    }
+}
+
+static const struct entry system_entries[] = {
+    {.name = "self", .mode = S_IFLNK | 0777, .show = show_self},
+    {.name = "thread-self", .mode = S_IFLNK | 0777, .show = show_thread_self},
+    {.name = "mounts", .mode = S_IFLNK | 0777, .fixed = "self/mounts"},
+    {.name = "sys", .mode = S_IFDIR | 0555, .children = sysctl_entries},
+    SHOWN("cpuinfo", show_cpuinfo),
+    SHOWN("meminfo", show_meminfo),
+    SHOWN("stat", show_system_stat),
+    SHOWN("uptime", show_uptime),
+    SHOWN("loadavg", show_loadavg),
+    SHOWN("version", show_version),
+    SHOWN("filesystems", show_filesystems),
+    FIXED("cmdline", ""),
+    FIXED("swaps", "Filename\t\t\t\tType\t\tSize\t\tUsed\t\tPriority"),
+    FIXED("cgroups", "#subsys_name\thierarchy\tnum_cgroups\tenabled"),
+    {0},
+};
+
+const struct entry proc_root = {
+    .mode = S_IFDIR | 0555, .children = system_entries, .numbering = &process_numbering};
