@@ -11,10 +11,12 @@ suite_units() {
     printf '%s\n' sync time os/signal os/exec runtime os net net/http syscall
 }
 
+# Debian leaves out the zone file that the tests of time read, so it is linked in.
 suite_build() {
     local package
     for package in $(suite_units); do
-        GOCACHE=$1/cache $goroot/bin/go test -c -vet=off -o "$1/$package.test" "$package"
+        GOCACHE=$1/cache $goroot/bin/go test -c -vet=off -tags timetzdata \
+            -o "$1/$package.test" "$package"
     done
     rm -rf "$1/cache"
 }
