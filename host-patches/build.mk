@@ -3,7 +3,11 @@
 HOST_PATCHES := $(sort $(wildcard host-patches/*.patch))
 HOST_UAPI := $(patsubst %,$(BUILD)/include/linux/kvm_%.h,hostcall hardened_ram user_exit)
 
-$(HOST_UAPI): $(BUILD)/include/linux/%: $(HOST_PATCHES)
-	@mkdir -p $(@D)
-	@sed -n '\|^+++ b/include/uapi/linux/$*$$|,/^diff /{/^+++ /d;s/^+//p}' $^ >$@
-	@test -s $@
+define EXTRACT_UAPI
+@mkdir -p $(@D)
+@sed -n '\|^+++ b/include/uapi/linux/$(@F)$$|,/^diff /{/^+++ /d;s/^+//p}' $^ >$@
+@test -s $@
+endef
+
+$(HOST_UAPI): $(HOST_PATCHES)
+	$(EXTRACT_UAPI)
