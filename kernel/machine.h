@@ -39,6 +39,8 @@ int arch_start_cpu(struct cpu *cpu);
 void arch_interrupt_cpu(const struct cpu *cpu);
 /* Takes one interrupt. Its handler only sets bits in the CPU's `requests`. */
 void arch_halt(void);
+/* Takes those that are pending, without waiting. */
+void arch_take_interrupts(void);
 /* Asks for CPU_TIMER in `delay` nanoseconds or sooner, in place of the last such request. */
 void arch_set_timer(u64 delay);
 /* Fills `addresses` with the callers of this function, and ends the list with 0. */
@@ -77,6 +79,12 @@ size_t arch_signal_frame_size(void);
 
 /* The vDSO's ELF image, in whole pages. It expects struct vdso_data in the page before it. */
 extern const char vdso_start[], vdso_end[];
+
+/* The ways to the host. The first finds the doorbell, and routes the host's interrupts. */
+void arch_host_connect(void);
+void arch_host_doorbell(void);
+void arch_host_exit(u32 slot);
+long arch_host_hypercall(u64 number, const u64 arguments[6]);
 
 /* The machine calls these, without the kernel lock. */
 

@@ -19,6 +19,12 @@ struct registers {
     u64 rip, cs, rflags, rsp, ss;
 };
 
+_Static_assert(offsetof(struct registers, r11) == REGISTERS_R11 &&
+                   offsetof(struct registers, vector) == REGISTERS_VECTOR &&
+                   offsetof(struct registers, cs) == REGISTERS_CS &&
+                   offsetof(struct registers, rsp) == REGISTERS_RSP,
+               "entry.S agrees");
+
 struct arch_cpu {
     struct cpu *self;
     u64 stack_top;
@@ -46,7 +52,7 @@ static inline struct cpu *this_cpu(void)
 {
     struct cpu *cpu;
 
-    /* The clobber-free form would let a task keep the old CPU's pointer across a sleep. */
+    /* Volatile, or a task could keep the old CPU's pointer across a sleep. */
     __asm__ volatile("mov %%gs:0, %0" : "=r"(cpu));
     return cpu;
 }
@@ -64,13 +70,16 @@ static inline u64 virtual_to_physical(const void *address)
 /* A count that rises steadily and agrees between CPUs. */
 static inline u64 arch_counter(void)
 {
-    __asm__ volatile("lfence" ::: "memory");
     return __builtin_ia32_rdtsc();
 }
 
+extern bool arch_is_emulated;
+
 static inline void arch_relax(void)
 {
-    __builtin_ia32_pause();
+    /* To QEMU's translator this is a reason to leave the guest and take a global lock. */
+    if (!arch_is_emulated)
+        __builtin_ia32_pause();
 }
 
 static inline u64 syscall_argument(const struct registers *registers, unsigned index)

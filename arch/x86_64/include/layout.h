@@ -3,6 +3,9 @@
 
 /* All physical memory is mapped from here on, the kernel's image with it. */
 #define DIRECT_MAP 0xffff800000000000
+#define DIRECT_MAP_SIZE 0x8000000000
+/* Where other CPUs start: conventional memory that no firmware keeps. */
+#define TRAMPOLINE_ADDRESS 0x8000
 /* The last page below the canonical hole stays out: SYSRET cannot return to the byte after it. */
 #define USER_END 0x7ffffffff000
 #define KERNEL_STACK_SIZE 32768
@@ -21,10 +24,11 @@
 
 /* In struct registers. */
 #define REGISTERS_R11 48
-#define REGISTERS_RCX 88
-#define REGISTERS_RIP 136
+#define REGISTERS_VECTOR 120
 #define REGISTERS_CS 144
-#define REGISTERS_RFLAGS 152
+#define REGISTERS_RSP 160
 
 /* Stands in `vector` while a system call has yet to return. */
 #define VECTOR_SYSCALL 256
+#define VECTOR_COUNT 0x50
+#define TRAP_STUB_SIZE 16
