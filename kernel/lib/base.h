@@ -73,4 +73,7 @@ _Noreturn void panic(const char *format, ...) PRINTF_LIKE(1);
 /* Cryptographically strong. */
 void random_fill(void *bytes, size_t length);
 u64 random_u64(void);
+/* Sleeps. Fills the iterator, unless a signal comes; gives the count or -EFAULT. */
+struct iter;
+long random_read(struct iter *to);
 void random_seed(const void *bytes, size_t length);

@@ -20,8 +20,14 @@ struct page {
     u32 references;
     u8 flags;
     u8 order; /* Of the block that it heads; in a slab, the size class. */
-    u16 objects_used;
-    void *free_objects;
+    union {
+        u16 objects_used; /* In a slab. */
+        u16 pins;         /* Of its references, those of transfers that the host is making. */
+    };
+    union {
+        void *free_objects;       /* In a slab. */
+        struct page *spare_table; /* First of a huge mapping: lets it be split without failing. */
+    };
     LIST_ENTRY(page) link;
 };
 
@@ -58,7 +64,13 @@ static inline struct page *page_get(struct page *page)
     return page;
 }
 
-void page_put(struct page *page);
+void page_free(struct page *page);
+
+static inline void page_put(struct page *page)
+{
+    if (!--page->references)
+        page_free(page);
+}
 
 /* 2^order adjacent pages, freed together. */
 struct page *block_alloc(unsigned order, bool zeroed);
@@ -74,6 +86,7 @@ struct memory_usage {
     size_t free;
     size_t in_objects; /* File caches, tmpfs and shared memory. */
     size_t slab;
+    size_t reserve; /* With less than this free, memory is short. */
 };
 extern struct memory_usage memory_usage;
 
@@ -81,7 +94,15 @@ extern struct memory_usage memory_usage;
  * Whether memory is so short that only the kernel's own needs should be met. Whatever holds data
  * for a program (tmpfs, buffers) and cannot be reclaimed refuses to grow then.
  */
-bool memory_is_short(void);
+static inline bool memory_is_short(void)
+{
+    return memory_usage.free < memory_usage.reserve;
+}
+
+/* Whether memory_relieve has work to do. */
+extern bool memory_wants_relief;
+/* Sleeps. Between system calls: reclaims caches and, if that is not enough, kills the largest process. */
+void memory_relieve(void);
 
 void page_init(const struct boot_info *boot);
 /* Gives the allocator a range that page_init held back. */

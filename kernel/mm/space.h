@@ -54,6 +54,7 @@ struct space {
     size_t resident_pages, peak_resident_pages;
     unsigned future_flags; /* From mlockall. */
 
+    /* From here to `executable`: the program's layout, which fork copies. */
     u64 mmap_top;
     u64 code_start, code_end, data_start, data_end;
     u64 heap_start, heap_end;
@@ -95,6 +96,9 @@ struct vma_usage vma_measure(const struct vma *vma);
 long space_map(struct space *space, u64 address, u64 length, int protection, int flags,
                struct file *file, u64 offset);
 int space_unmap(struct space *space, u64 address, u64 length);
+
+/* Maps the vDSO and its data, and notes where. 0 or -ENOMEM. */
+int space_map_vdso(struct space *space);
 
 enum fault_access {
     FAULT_READ = VMA_READ,
