@@ -7,6 +7,9 @@
 /* NULL when the kernel was booted without a broker. Then every call gives -ENOSYS. */
 extern struct hc_shared *host_shared;
 
+/* For --stats and /proc. Never NULL. */
+extern struct hc_counters *counters;
+
 static inline bool host_flag(enum hc_boot_flag flag)
 {
     return host_shared && (host_shared->boot.flags & flag);

@@ -35,6 +35,7 @@ struct task {
     struct sched_state sched;
     struct task_signals signals;
 
+    unsigned references; /* One until it has left its CPU for good, and one while it is a leader. */
     struct pid *pid;
     struct process *process;
     TAILQ_ENTRY(task) thread_link;
@@ -50,11 +51,16 @@ struct task {
 
     bool exiting;
     bool no_new_privileges;
+    bool copy_lacked_memory; /* In this system call. */
+    /* Kernel code that a new task runs first. */
+    void (*prologue)(void *argument);
+    void *prologue_argument;
     int *set_tid, *clear_tid;
     struct task *vfork_parent, *vfork_child;
     void *robust_list;
     LIST_HEAD(,
               futex_waiter) lenders; /* Waiting for a priority-inheriting futex that this holds. */
+    struct futex_waiter *awaited_lock; /* Its own wait for one. */
     u64 resumed_deadline;            /* See deadline_resume; 0 if none. */
     u64 timer_slack;
     unsigned personality;
@@ -63,8 +69,8 @@ struct task {
 struct process {
     struct pid *pid, *group, *session;
     int id, parent_id; /* Copies that system calls read without the kernel lock. */
-    TAILQ_HEAD(, task) threads;
-    unsigned thread_count;
+    TAILQ_HEAD(, task) threads; /* Those that have not exited. */
+    unsigned thread_count, stopped_threads;
     /* The first thread. It stays, perhaps `exiting`, until the process is reaped. */
     struct task *leader;
 
@@ -76,6 +82,7 @@ struct process {
 
     bool exiting, zombie, stopped, has_executed;
     bool subreaper, undumpable;
+    int memory_barriers; /* The kinds that it has registered for. */
     bool detached_from_terminal; /* By TIOCNOTTY; inherited until setsid. */
     struct task *executing;      /* In execve, waiting for the other threads to end. */
     int exit_status;             /* As wait gives it. */

@@ -20,9 +20,10 @@ struct sched_state {
     int priority;           /* Real-time, 1 to 99, or 0. */
     int effective_priority; /* Raised by priority inheritance. */
     bool reset_on_fork;
-    u64 virtual_runtime; /* Orders tasks of one priority. */
-    u64 runtime;
-    u64 user_samples, system_samples; /* Divide `runtime` between the two modes. */
+    u64 virtual_runtime;    /* CPU time, weighted by `nice`. */
+    u64 order;              /* Among tasks of one priority: that, or a real-time task's turn. */
+    u64 woke_another_at;    /* Or 0. */
+    bool hands_over;        /* Last time that it woke a task, it soon slept itself. */
     RB_ENTRY(task) node;
 };
 
@@ -31,7 +32,7 @@ enum cpu_request {
     CPU_HOST_EVENTS = 2,
     CPU_RESCHEDULE = 4,
     CPU_FLUSH_TLB = 8,
-    CPU_CHECK_TASK = 16, /* Its task has a signal, or memory needs attention. */
+    CPU_CHECK_TASK = 16, /* Its task has a signal or a wake-up. */
     CPU_CONSOLE = 32,
 };
 
@@ -45,15 +46,16 @@ struct cpu {
     _Atomic bool in_user; /* Or about to be, with whatever its TLB holds. */
     _Atomic bool halted;
 
-    bool started;
+    bool started, waits_for_host, serving_requests;
     struct task *idle;
     struct task *dead;   /* Freed once the CPU is off its stack. */
-    struct space *space; /* Whose page tables are loaded; it holds no reference. */
+    struct space *space; /* Whose page tables are loaded, or NULL if it is gone. */
+    struct page *root_table; /* Of those, which a reference keeps for as long as they are. */
     RB_HEAD(run_queue, task) queue;
     unsigned queued;
     u64 virtual_clock;
     u64 accounted_until, slice_start;
-    u64 busy_ns;
+    u64 user_ns, system_ns;
     struct timer slice_timer;
     RB_HEAD(timer_tree, timer) timers;
     u64 timer_programmed;
@@ -76,6 +78,9 @@ void sched_load_averages(u64 loads[3]);
 
 void kernel_lock(void);
 void kernel_unlock(void);
+/* Before a second CPU starts. Until then the lock is a formality. */
+void kernel_lock_go_parallel(void);
+bool kernel_lock_is_wanted(void);
 
 /* Has the CPU act on `request` soon, interrupting it if need be. */
 void cpu_request(struct cpu *cpu, enum cpu_request request);
@@ -102,5 +107,16 @@ void schedule(void);
 /* Sleeps. Lets tasks of the same priority run first. */
 void sched_yield_cpu(void);
 void sched_set_effective_priority(struct task *task, int priority);
+/* How long it runs before an equal gets a turn; TIME_MAX for ever. */
+u64 sched_slice(const struct task *task);
 void sched_set_affinity(struct task *task, u64 affinity);
-u64 sched_runtime(struct task *task);
+/* Charges the time since the last call to the CPU's task, as spent in its program or the kernel. */
+void sched_account(struct cpu *cpu, bool in_user);
+/* Sees to it that tasks which wait for this CPU will get their turn. */
+void sched_arm_tick(struct cpu *cpu);
+/* A new task's first act. */
+void sched_finish_switch(void);
+
+/* The current task holds its CPU while the host waits for it, but is asleep to everyone else. */
+void sched_begin_host_wait(void);
+void sched_end_host_wait(void);

@@ -1,7 +1,9 @@
 /* Clocks, in nanoseconds. */
 #pragma once
 
+#include "kernel/machine.h"
 #include "kernel/sched/wait.h"
+#include "kernel/time/vdso_data.h"
 
 #include <linux/time.h>
 
@@ -13,12 +15,30 @@
 /* The unit of times() and /proc. */
 #define TICKS_PER_SECOND 100
 
-u64 clock_monotonic(void);
+extern struct vdso_data *const clock_data;
+
+static inline u64 clock_monotonic(void)
+{
+    return vdso_monotonic(clock_data, arch_counter());
+}
+
 u64 clock_wall(void);
 
 /* Reads any clock that clock_gettime takes. 0 or -EINVAL. */
 int clock_read(int clock, u64 *now);
 bool clock_is_wall(int clock);
+bool clock_counts_cpu_time(int clock);
+
+enum cpu_time_kind {
+    CPU_TIME_PROFILE,
+    CPU_TIME_USER,
+    CPU_TIME_SCHEDULED,
+};
+
+/* The CPU-time clock of a process, in Linux's encoding. */
+int clock_of_process(int pid, enum cpu_time_kind kind);
+/* The same clock under a name that does not depend on who reads it. */
+int clock_pin(int clock);
 
 /* Woken when the wall clock jumps. */
 extern struct waitqueue wall_clock_steps;
@@ -50,5 +70,10 @@ u64 deadline_at(int clock, u64 time);
 u64 deadline_resume(u64 deadline);
 long restart_with_deadline(u64 deadline);
 
-/* Sets the counter's rate and the wall clock. The monotonic clock carries on from where it is. */
-void clock_synchronize(u64 counter_hz, u64 wall_ns);
+/* Sets the rate of arch_counter. The clocks carry on from where they are. */
+void clock_set_rate(u64 counter_hz);
+u64 clock_counter_hz(void);
+/* The wall clock read `wall_ns` at some moment between `since` and now. */
+void clock_set_wall(u64 wall_ns, u64 since);
+/* Holds struct vdso_data. */
+struct page *clock_page(void);

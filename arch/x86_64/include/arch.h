@@ -122,6 +122,12 @@ static inline void syscall_restart(struct registers *registers)
     registers->vector = 0;
 }
 
+static inline void syscall_finish(struct registers *registers, long result)
+{
+    registers->rax = result;
+    registers->vector = 0;
+}
+
 static inline u64 user_stack_pointer(const struct registers *registers)
 {
     return registers->rsp;

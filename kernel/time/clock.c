@@ -1,0 +1,222 @@
+/* The clocks, and the calls that read them. */
+#include "kernel/mm/page.h"
+#include "kernel/syscall/syscall.h"
+
+/* A CPU-time clock's ID is the complement of a process or thread ID, then these three bits. */
+#define CPU_CLOCK_SHIFT 3
+#define CPU_CLOCK_OF_THREAD 4
+#define CPU_CLOCK_KIND 3
+/* The wall clock is left alone while it is this close, so that it does not jitter. */
+#define WALL_TOLERANCE NS_PER_MS
+
+/* Programs map this page, so nothing else may share it. */
+static _Alignas(PAGE_SIZE) union {
+    struct vdso_data data;
+    char page[PAGE_SIZE];
+} shared;
+
+struct vdso_data *const clock_data = &shared.data;
+struct waitqueue wall_clock_steps;
+static u64 counter_rate;
+
+struct page *clock_page(void)
+{
+    struct page *page = page_of(&shared);
+
+    /* No allocator set it up, and none must ever get it. */
+    *page = (struct page){.references = 1};
+    return page;
+}
+
+void clock_set_rate(u64 counter_hz)
+{
+    clock_data->sequence++;
+    u64 count = arch_counter();
+
+    /* Some programs take a monotonic time near 0 for "never". */
+    clock_data->base_ns = counter_rate ? vdso_monotonic(clock_data, count) : NS_PER_SECOND;
+    clock_data->base_count = count;
+    clock_data->ns_per_count = (NS_PER_SECOND << 32) / counter_hz;
+    clock_data->sequence++;
+    counter_rate = counter_hz;
+}
+
+u64 clock_counter_hz(void)
+{
+    return counter_rate;
+}
+
+void clock_set_wall(u64 wall_ns, u64 since)
+{
+    /* Erring ahead keeps the host's file times out of the guest's future. */
+    u64 offset = wall_ns - since, least = wall_ns - clock_monotonic();
+
+    if ((i64)(clock_data->wall_offset - least) >= -(i64)WALL_TOLERANCE &&
+        (i64)(clock_data->wall_offset - offset) <= (i64)WALL_TOLERANCE)
+        return;
+    clock_data->sequence++;
+    clock_data->wall_offset = offset;
+    clock_data->sequence++;
+    waitqueue_wake(&wall_clock_steps, 0);
+}
+
+u64 clock_wall(void)
+{
+    return clock_monotonic() + clock_data->wall_offset;
+}
+
+bool clock_is_wall(int clock)
+{
+    return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE ||
+           clock == CLOCK_REALTIME_ALARM || clock == CLOCK_TAI;
+}
+
+bool clock_counts_cpu_time(int clock)
+{
+    return clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID;
+}
+
+int clock_of_process(int pid, enum cpu_time_kind kind)
+{
+    return (int)(~(unsigned)pid << CPU_CLOCK_SHIFT | kind);
+}
+
+int clock_pin(int clock)
+{
+    if (clock == CLOCK_PROCESS_CPUTIME_ID)
+        clock = clock_of_process(0, CPU_TIME_SCHEDULED);
+    if (clock == CLOCK_THREAD_CPUTIME_ID)
+        clock = clock_of_process(0, CPU_TIME_SCHEDULED) | CPU_CLOCK_OF_THREAD;
+    if (clock >= 0 || ~(clock >> CPU_CLOCK_SHIFT))
+        return clock;
+    int id = clock & CPU_CLOCK_OF_THREAD ? current->pid->number : current->process->id;
+
+    return clock_of_process(id, clock & CPU_CLOCK_KIND) | (clock & CPU_CLOCK_OF_THREAD);
+}
+
+static int read_cpu_time(int clock, u64 *now)
+{
+    const struct pid *pid = pid_find(~(clock >> CPU_CLOCK_SHIFT));
+    bool of_thread = clock & CPU_CLOCK_OF_THREAD;
+
+    if (!pid || (of_thread ? !pid->task : !pid->process) || (clock & CPU_CLOCK_KIND) > CPU_TIME_SCHEDULED)
+        return -EINVAL;
+    struct usage usage = of_thread ? task_usage(pid->task) : process_usage(pid->process);
+
+    *now = usage.user_ns + ((clock & CPU_CLOCK_KIND) == CPU_TIME_USER ? 0 : usage.system_ns);
+    return 0;
+}
+
+int clock_read(int clock, u64 *now)
+{
+    if (clock_counts_cpu_time(clock))
+        return read_cpu_time(clock_pin(clock), now);
+    if (clock > CLOCK_BOOTTIME_ALARM && clock != CLOCK_TAI)
+        return -EINVAL;
+    *now = clock_is_wall(clock) ? clock_wall() : clock_monotonic();
+    return 0;
+}
+
+static int combine(long seconds, long fraction, u64 unit, u64 *ns)
+{
+    if (seconds < 0 || (u64)fraction >= NS_PER_SECOND / unit)
+        return -EINVAL;
+    *ns = seconds >= TIME_MAX / NS_PER_SECOND ? TIME_MAX : seconds * NS_PER_SECOND + fraction * unit;
+    return 0;
+}
+
+int timespec_to_ns(const struct timespec *time, u64 *ns)
+{
+    return combine(time->tv_sec, time->tv_nsec, 1, ns);
+}
+
+int timeval_to_ns(const struct timeval *time, u64 *ns)
+{
+    return combine(time->tv_sec, time->tv_usec, NS_PER_US, ns);
+}
+
+int timespec_from_user(const struct timespec *user, u64 *ns)
+{
+    struct timespec time;
+
+    return get_user(&time, user) ? -EFAULT : timespec_to_ns(&time, ns);
+}
+
+u64 deadline_after(u64 duration)
+{
+    u64 deadline = clock_monotonic() + MIN(duration, TIME_MAX);
+
+    return MIN(deadline, TIME_MAX);
+}
+
+u64 deadline_at(int clock, u64 time)
+{
+    u64 offset = clock_is_wall(clock) ? clock_data->wall_offset : 0;
+
+    /* 0 would mean "do not wait" to some callers. */
+    return time > offset ? time - offset : 1;
+}
+
+u64 deadline_resume(u64 deadline)
+{
+    struct task *task = current;
+
+    if (task->resumed_deadline)
+        deadline = task->resumed_deadline;
+    task->resumed_deadline = 0;
+    return deadline;
+}
+
+long restart_with_deadline(u64 deadline)
+{
+    current->resumed_deadline = deadline;
+    return -ERESTARTNOHAND;
+}
+
+SYSCALL(clock_gettime, int, clock, struct timespec *, time)
+{
+    u64 now;
+
+    return clock_read(clock, &now) ? -EINVAL : put_user(time, timespec_from_ns(now));
+}
+
+SYSCALL(clock_getres, int, clock, struct timespec *, resolution)
+{
+    u64 now;
+
+    if (clock_read(clock, &now))
+        return -EINVAL;
+    return resolution ? put_user(resolution, timespec_from_ns(1)) : 0;
+}
+
+SYSCALL(gettimeofday, struct timeval *, time, struct timezone *, zone)
+{
+    if (time && put_user(time, timeval_from_ns(clock_wall())))
+        return -EFAULT;
+    return zone ? put_user(zone, (struct timezone){0}) : 0;
+}
+
+SYSCALL(time, long *, seconds)
+{
+    long now = (long)(clock_wall() / NS_PER_SECOND);
+
+    return seconds && put_user(seconds, now) ? -EFAULT : now;
+}
+
+SYSCALL_LIMIT(clock_settime, "EPERM: the wall clock is the host's");
+SYSCALL(clock_settime, int, clock, const struct timespec *, time)
+{
+    u64 ns;
+
+    if (clock != CLOCK_REALTIME && (clock >= 0 || clock_read(clock, &ns)))
+        return -EINVAL;
+    int error = timespec_from_user(time, &ns);
+
+    return error ? error : -EPERM;
+}
+
+SYSCALL_LIMIT(settimeofday, "EPERM: the wall clock is the host's");
+SYSCALL(settimeofday, const struct timeval *, time, const struct timezone *, zone)
+{
+    return -EPERM;
+}
