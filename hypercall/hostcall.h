@@ -51,6 +51,8 @@ enum host_transfer_option {
     HOST_UNLOCKED = 1,
     /* Where host_can_await: holds the CPU until the file is ready or there is other work. */
     HOST_AWAIT = 2,
+    /* Sleeps. For inherited streams, which the host may hand to a worker. */
+    HOST_MAY_DEFER = 4,
 };
 
 /* One of the four data operations. */
@@ -69,9 +71,13 @@ long host_transfer_spans(const struct host_transfer *transfer, const struct hc_s
                          size_t count);
 bool host_can_await(u32 handle);
 
+/* Finds the broker's memory; and, once CPUs and interrupts are set up, the way to call it. */
+void host_attach(void);
 void host_connect(void);
 /* Takes the next event, if there is one. Finding none asks for CPU_HOST_EVENTS when one comes. */
-bool host_next_event(struct hc_event *event);
+bool host_next_event(struct hc_event *event, u32 *position);
+/* The position that the next event to be queued will have. */
+u32 host_events_queued(void);
 /* Without the lock: whether an event came, or any request for this CPU, in a brief spin. */
 bool host_poll_briefly(void);
 /* Wakes the task that waits for a deferred slot. */

@@ -3,7 +3,8 @@
 KERNEL_SOURCES := $(sort $(shell find kernel hypercall arch/x86_64 -name '*.[cS]' \
 	-not -path '*/vdso/*' -not -path '*/efi/*'))
 KERNEL_OBJECTS := $(KERNEL_SOURCES:%=$(BUILD)/obj/%.o)
-KERNEL_GENERATED := $(NEWLIB)/unpacked $(BUILD)/include/syscall_names.h $(BUILD)/uapi/linked
+KERNEL_GENERATED := $(NEWLIB)/unpacked $(BUILD)/include/syscall_names.h \
+	$(BUILD)/include/errno_names.h
 KERNEL_CFLAGS = -std=c11 $(RING0_CFLAGS) $(WARNINGS) -Wno-unused-parameter -Wno-sign-compare \
 	-Wframe-larger-than=6144 -I. -Iarch/x86_64/include -isystem $(BUILD)/include \
 	-isystem $(BUILD)/uapi -include kernel/lib/visibility.h -DPICKET_VERSION='"$(VERSION)"'
@@ -19,6 +20,10 @@ $(BUILD)/uapi/linked: | need/linux-libc-dev need/libxen-dev
 $(BUILD)/include/syscall_names.h: $(BUILD)/uapi/linked
 	@mkdir -p $(@D)
 	@sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/SYSCALL_NAME(\1)/p' $(BUILD)/uapi/asm/unistd_64.h >$@
+
+$(BUILD)/include/errno_names.h: $(BUILD)/uapi/linked
+	@mkdir -p $(@D)
+	@sed -n 's/^#define\s*\(E[A-Z0-9]*\)\s*[0-9].*/ERRNO_NAME(\1)/p' $(BUILD)/uapi/asm-generic/errno*.h >$@
 
 $(BUILD)/obj/%.o: % | $(KERNEL_GENERATED) $(HOST_UAPI)
 	@mkdir -p $(@D)

@@ -20,6 +20,8 @@ void *memrchr(const void *bytes, int byte, size_t length);
 long strtol(const char *text, char **end, int base);
 unsigned long strtoul(const char *text, char **end, int base);
 void qsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+void *bsearch(const void *key, const void *items, size_t count, size_t size,
+              int (*compare)(const void *, const void *));
 
 /* Integer-only formatting. */
 int sniprintf(char *to, size_t size, const char *format, ...) __attribute__((format(printf, 3, 4)));

@@ -75,13 +75,14 @@ static inline void msr_write(u32 msr, u64 value)
     __asm__ volatile("wrmsr" ::"c"(msr), "a"((u32)value), "d"((u32)(value >> 32)) : "memory");
 }
 
-#define CR_READ(number) \
-    ({ \
-        u64 value_; \
+#define CR_READ(number)                                             \
+    ({                                                              \
+        u64 value_;                                                 \
         __asm__ volatile("mov %%cr" #number ", %0" : "=r"(value_)); \
-        value_; \
+        value_;                                                     \
     })
-#define CR_WRITE(number, value) __asm__ volatile("mov %0, %%cr" #number ::"r"((u64)(value)) : "memory")
+#define CR_WRITE(number, value) \
+    __asm__ volatile("mov %0, %%cr" #number ::"r"((u64)(value)) : "memory")
 
 /* features.c */
 void features_detect(void);

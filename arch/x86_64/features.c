@@ -37,7 +37,8 @@ static const char *const feature_names[FEATURE_WORDS] = {
                        "avx512bw avx512vl",
     [STRUCTURED_ECX] = "- avx512vbmi umip - - - avx512_vbmi2 - gfni vaes vpclmulqdq avx512_vnni "
                        "avx512_bitalg - avx512_vpopcntdq",
-    [EXTENDED_EDX] = "- - - - - - - - - - - syscall - - - - - - - - nx - - - - - pdpe1gb rdtscp - lm",
+    [EXTENDED_EDX] =
+        "- - - - - - - - - - - syscall - - - - - - - - nx - - - - - pdpe1gb rdtscp - lm",
     [EXTENDED_ECX] = "lahf_lm - - - - abm sse4a - 3dnowprefetch",
 };
 
@@ -55,13 +56,15 @@ static bool has(enum feature feature)
 
 void features_detect(void)
 {
-    struct cpuid identity = cpuid(0, 0), basic = cpuid(1, 0), extended = cpuid(LEAF_EXTENDED + 1, 0);
+    struct cpuid identity = cpuid(0, 0), basic = cpuid(1, 0),
+                 extended = cpuid(LEAF_EXTENDED + 1, 0);
     struct cpuid structured = identity.eax >= 7 ? cpuid(7, 0) : (struct cpuid){0};
 
     memcpy(vendor, (u32[]){identity.ebx, identity.edx, identity.ecx}, sizeof vendor - 1);
-    memcpy(words,
-           (u32[]){basic.edx, basic.ecx, structured.ebx, structured.ecx, extended.edx, extended.ecx},
-           sizeof words);
+    memcpy(
+        words,
+        (u32[]){basic.edx, basic.ecx, structured.ebx, structured.ecx, extended.edx, extended.ecx},
+        sizeof words);
     signature = basic.eax;
 
     cpu_features = (struct cpu_features){
@@ -102,7 +105,8 @@ static void list_features(char *text, size_t size)
 
 int arch_describe_cpu(unsigned id, char *text, size_t size)
 {
-    struct cpuid brand[4] = {cpuid(LEAF_BRAND, 0), cpuid(LEAF_BRAND + 1, 0), cpuid(LEAF_BRAND + 2, 0)};
+    struct cpuid brand[4] = {cpuid(LEAF_BRAND, 0), cpuid(LEAF_BRAND + 1, 0),
+                             cpuid(LEAF_BRAND + 2, 0)};
     unsigned family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
     unsigned model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
     u64 khz = clock_counter_hz() / 1000;

@@ -1,4 +1,5 @@
-/* The floating-point and vector registers. They always hold a program's state, never the kernel's. */
+/* The floating-point and vector registers. They always hold a program's state, never the kernel's.
+ */
 #include "arch/x86_64/cpu.h"
 #include "kernel/proc/task.h"
 
@@ -42,7 +43,8 @@ static void xsave_enable(void)
 {
     /* The built-in VMM has chosen already. */
     if (enabled_components() == 1)
-        __asm__ volatile("xsetbv" ::"a"(cpuid(LEAF_XSAVE, 0).eax & COMPONENTS_WANTED), "d"(0), "c"(0));
+        __asm__ volatile("xsetbv" ::"a"(cpuid(LEAF_XSAVE, 0).eax & COMPONENTS_WANTED), "d"(0),
+                         "c"(0));
 
     /* KVM on an emulated AMD-V misses that write, and undoes it at the next exit, which this is. */
     size_t size = cpuid(LEAF_XSAVE, 0).ebx;

@@ -80,11 +80,11 @@ long arch_host_hypercall(u64 number, const u64 arguments[6])
 {
     register u64 last __asm__("r8") = arguments[5];
 
-#define HYPERCALL(instruction) \
-    __asm__ volatile(instruction \
-                     : "+a"(number) \
+#define HYPERCALL(instruction)                                                                     \
+    __asm__ volatile(instruction                                                                   \
+                     : "+a"(number)                                                                \
                      : "b"(arguments[0]), "c"(arguments[1]), "d"(arguments[2]), "S"(arguments[3]), \
-                       "D"(arguments[4]), "r"(last) \
+                       "D"(arguments[4]), "r"(last)                                                \
                      : "memory")
     if (cpu_features.is_amd)
         HYPERCALL("vmmcall");

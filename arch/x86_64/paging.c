@@ -26,7 +26,8 @@ static pte protection_of(u64 physical)
 
     if (physical == TRAMPOLINE_ADDRESS || (address >= image_start && address < rodata_start))
         return KERNEL_PAGE;
-    return address >= rodata_start && address < data_start ? KERNEL_PAGE | PTE_NO_EXEC : KERNEL_DATA;
+    return address >= rodata_start && address < data_start ? KERNEL_PAGE | PTE_NO_EXEC
+                                                           : KERNEL_DATA;
 }
 
 static void map_huge_pages(pte *entries, u64 start, u64 end)

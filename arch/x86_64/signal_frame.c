@@ -7,9 +7,9 @@
 #include <asm/ucontext.h>
 
 #define STACK_ALIGNMENT 16
-#define PROGRAM_FLAGS \
-    (X86_EFLAGS_AC | X86_EFLAGS_OF | X86_EFLAGS_DF | X86_EFLAGS_TF | X86_EFLAGS_SF | X86_EFLAGS_ZF | \
-     X86_EFLAGS_AF | X86_EFLAGS_PF | X86_EFLAGS_CF | X86_EFLAGS_RF)
+#define PROGRAM_FLAGS                                                                \
+    (X86_EFLAGS_AC | X86_EFLAGS_OF | X86_EFLAGS_DF | X86_EFLAGS_TF | X86_EFLAGS_SF | \
+     X86_EFLAGS_ZF | X86_EFLAGS_AF | X86_EFLAGS_PF | X86_EFLAGS_CF | X86_EFLAGS_RF)
 
 // clang-format off
 #define GENERAL_REGISTERS(DO) \
@@ -64,7 +64,8 @@ static int fpu_from_user(const char *user)
     if (copy_from_user(area, user, sizeof *area))
         return -EFAULT;
     bool extended = fpu_components && area->sw_reserved.magic1 == FP_XSTATE_MAGIC1;
-    int error = extended ? copy_from_user(area + 1, user + sizeof *area, fpu_size - sizeof *area) : 0;
+    int error =
+        extended ? copy_from_user(area + 1, user + sizeof *area, fpu_size - sizeof *area) : 0;
 
     /* Even after a failure: the next XSAVE keeps most of the header as it finds it. */
     if (!fpu_sanitize(area, extended) || error)

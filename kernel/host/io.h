@@ -22,13 +22,21 @@ struct host_stream {
     u64 cookie;   /* 0 while the host is not watching it. */
     u32 ready;    /* Poll bits that may hold. */
     u32 doubtful; /* Those of them that may not. */
-    u32 edges;    /* Counts readiness events, to spot one that overtakes a call. */
+    u32 used_at;  /* host_events_queued after the last call. */
+    bool polled;
+    u32 edges; /* Counts readiness events, to spot one that overtakes a call. */
 };
 
 /* Zero it and set `handle` to open it. This closes the handle. */
 void host_stream_close(struct host_stream *stream);
-/* The poll mask. From the first call on, `waiters` is woken at every edge. */
-u32 host_stream_poll(struct host_stream *stream);
+/* The poll mask, exact in the `wanted` bits. From then on, `waiters` is woken at every edge. */
+u32 host_stream_poll_for(struct host_stream *stream, u32 wanted);
+
+static inline u32 host_stream_poll(struct host_stream *stream)
+{
+    return host_stream_poll_for(stream, UINT32_MAX);
+}
+
 /* After a call made by other means, such as accept: these bits are surely clear, or unknown. */
 void host_stream_not_ready(struct host_stream *stream, u32 events);
 void host_stream_doubt(struct host_stream *stream, u32 events);
@@ -46,5 +54,7 @@ long host_stream_io_all(struct host_stream *stream, struct host_transfer *transf
                         struct iter *iter, u64 deadline);
 
 /* For the event loop. */
-void host_stream_event(const struct hc_event *event);
+void host_stream_event(const struct hc_event *event, u32 position);
 void host_serve_events(void);
+/* Sets the clocks by the host's. */
+void host_synchronize_clock(void);

@@ -53,7 +53,8 @@ static void *remove_below(void **link, unsigned height, u64 index)
 
 void *radix_remove(struct radix *radix, u64 index)
 {
-    void *item = covers(radix->height, index) ? remove_below(&radix->root, radix->height, index) : NULL;
+    void *item =
+        covers(radix->height, index) ? remove_below(&radix->root, radix->height, index) : NULL;
 
     if (!radix->root)
         radix->height = 0;

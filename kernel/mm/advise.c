@@ -29,9 +29,9 @@ static int advise_flags(struct vma *vma, unsigned advice)
     static const struct {
         u16 set, clear;
     } effects[] = {
-        [MADV_DONTFORK] = {VMA_DONT_FORK, 0},        [MADV_DOFORK] = {0, VMA_DONT_FORK},
-        [MADV_HUGEPAGE] = {VMA_HUGE, VMA_NO_HUGE},   [MADV_NOHUGEPAGE] = {VMA_NO_HUGE, VMA_HUGE},
-        [MADV_WIPEONFORK] = {VMA_WIPE_ON_FORK, 0},   [MADV_KEEPONFORK] = {0, VMA_WIPE_ON_FORK},
+        [MADV_DONTFORK] = {VMA_DONT_FORK, 0},      [MADV_DOFORK] = {0, VMA_DONT_FORK},
+        [MADV_HUGEPAGE] = {VMA_HUGE, VMA_NO_HUGE}, [MADV_NOHUGEPAGE] = {VMA_NO_HUGE, VMA_HUGE},
+        [MADV_WIPEONFORK] = {VMA_WIPE_ON_FORK, 0}, [MADV_KEEPONFORK] = {0, VMA_WIPE_ON_FORK},
     };
 
     if (advice == MADV_WIPEONFORK && vma->object)
@@ -126,8 +126,9 @@ SYSCALL(mincore, void *, address, size_t, length, u8 *, residency)
 
         if (!vma)
             return -ENOMEM;
-        if (put_user(residency, table_lookup(space, at) ||
-                                    (vma->object && vm_object_find(vma->object, vma_index(vma, at)))))
+        if (put_user(residency,
+                     table_lookup(space, at) ||
+                         (vma->object && vm_object_find(vma->object, vma_index(vma, at)))))
             return -EFAULT;
     }
     return 0;

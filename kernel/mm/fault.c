@@ -29,7 +29,8 @@ static bool is_written(struct space *space, u64 address)
     return address < USER_END && table_lookup(space, address) & PTE_WRITE;
 }
 
-/* A huge page is worth it next to memory that the program has been filling, not for a lone touch. */
+/* A huge page is worth it next to memory that the program has been filling, not for a lone touch.
+ */
 static bool wants_huge_page(const struct vma *vma, u64 start)
 {
     struct space *space = vma->space;
@@ -72,7 +73,8 @@ static int fault_anonymous(struct vma *vma, pte *entry, u64 address, enum fault_
     u64 end = address + PAGE_SIZE;
 
     if (address - vma->start >= 2 * PAGE_SIZE && !memory_wants_relief &&
-        is_written(vma->space, address - PAGE_SIZE) && is_written(vma->space, address - 2 * PAGE_SIZE))
+        is_written(vma->space, address - PAGE_SIZE) &&
+        is_written(vma->space, address - 2 * PAGE_SIZE))
         end = MIN(ALIGN_UP(end, ANONYMOUS_WINDOW), vma->end);
     for (u64 at = address; at < end && !*entry; at += PAGE_SIZE, entry++) {
         struct page *page = page_alloc_zeroed();
@@ -187,7 +189,9 @@ int space_fault(struct space *space, u64 address, enum fault_access access)
         return -ENOMEM;
 
     bool was_mapped = *entry;
-    int error = was_mapped ? 0 : (vma->object ? fault_object : fault_anonymous)(vma, entry, address, access);
+    int error = was_mapped
+                    ? 0
+                    : (vma->object ? fault_object : fault_anonymous)(vma, entry, address, access);
 
     if (error || access != FAULT_WRITE || *entry & PTE_WRITE)
         return error;
@@ -229,7 +233,8 @@ int vma_populate(const struct vma *vma)
 
     if (!(vma->flags & VMA_ACCESS))
         return 0;
-    return space_populate(vma->space, vma->start, vma->end, private_data ? FAULT_WRITE : FAULT_READ);
+    return space_populate(vma->space, vma->start, vma->end,
+                          private_data ? FAULT_WRITE : FAULT_READ);
 }
 
 long space_transfer(struct space *space, u64 address, struct iter *iter, size_t length, bool write)
@@ -237,7 +242,8 @@ long space_transfer(struct space *space, u64 address, struct iter *iter, size_t 
     size_t done = 0;
 
     while (done < length && iter->remaining) {
-        size_t offset = (address + done) % PAGE_SIZE, piece = MIN(length - done, PAGE_SIZE - offset);
+        size_t offset = (address + done) % PAGE_SIZE,
+               piece = MIN(length - done, PAGE_SIZE - offset);
         struct page *page = space_page(space, address + done, write ? FAULT_WRITE : FAULT_READ);
         long moved = pointer_error(page) == -ENOMEM ? -ENOMEM : -EFAULT;
 

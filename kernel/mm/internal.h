@@ -49,11 +49,6 @@ bool space_may_grow(const struct space *space, size_t pages, unsigned flags);
 /* Stores what a shared mapping has changed in the range. */
 int vma_write_back(struct vma *vma, u64 start, u64 end, bool durable);
 
-/* map.c */
-
-/* A place for `length` bytes: at `hint` if that is free, or else the highest there is; or 0. */
-u64 space_find_room(struct space *space, u64 hint, u64 length);
-
 /* fault.c */
 
 /* Faults in a range as far as it can. Returns as space_fault. */
@@ -83,7 +78,8 @@ enum drop_scope {
 
 /* These flush the TLBs as needed. */
 void table_drop(struct space *space, u64 start, u64 end, enum drop_scope scope);
-/* Brings the entries into line with the mapping's flags; or with `write_protect`, takes that away. */
+/* Brings the entries into line with the mapping's flags; or with `write_protect`, takes that away.
+ */
 void table_protect(const struct vma *vma, u64 start, u64 end, bool write_protect);
 /* 0, or -ENOMEM with nothing moved. */
 int table_move(struct space *space, u64 from, u64 to, u64 length);

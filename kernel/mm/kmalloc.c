@@ -5,7 +5,7 @@
 #define LARGEST_SMALL 2048
 
 /* Each leaves little of a page over. */
-static const u16 class_sizes[] = {16,  32,  48,  64,  96,   128,  160,  192,
+static const u16 class_sizes[] = {16,  32,  48,  64,  96,  128,  160,  192,
                                   256, 336, 448, 576, 816, 1024, 1360, LARGEST_SMALL};
 /* Slabs with a free object. */
 static LIST_HEAD(, page) partial_slabs[ARRAY_SIZE(class_sizes)];

@@ -3,8 +3,8 @@
 #include "kernel/mm/internal.h"
 #include "kernel/syscall/syscall.h"
 
-#define KNOWN_FLAGS \
-    (MAP_TYPE | MAP_FIXED | MAP_ANONYMOUS | MAP_32BIT | MAP_GROWSDOWN | MAP_DENYWRITE | \
+#define KNOWN_FLAGS                                                                          \
+    (MAP_TYPE | MAP_FIXED | MAP_ANONYMOUS | MAP_32BIT | MAP_GROWSDOWN | MAP_DENYWRITE |      \
      MAP_EXECUTABLE | MAP_LOCKED | MAP_NORESERVE | MAP_POPULATE | MAP_NONBLOCK | MAP_STACK | \
      MAP_HUGETLB | MAP_FIXED_NOREPLACE)
 /* Where MAP_32BIT puts things. */
@@ -61,8 +61,9 @@ int space_unmap(struct space *space, u64 address, u64 length)
 static long choose_address(struct space *space, u64 address, u64 length, int flags)
 {
     if (!(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE))) {
-        address = flags & MAP_32BIT ? tree_find_gap(space, length, LOW_START, LOW_END)
-                                    : space_find_room(space, ALIGN_DOWN(address, PAGE_SIZE), length);
+        address = flags & MAP_32BIT
+                      ? tree_find_gap(space, length, LOW_START, LOW_END)
+                      : space_find_room(space, ALIGN_DOWN(address, PAGE_SIZE), length);
         return address ? (long)address : -ENOMEM;
     }
     if (!user_range_ok((void *)address, length))
@@ -171,7 +172,8 @@ long space_map(struct space *space, u64 address, u64 length, int protection, int
     struct file *backing = NULL;
     int error = file ? attach_file(&model, file) : 0;
 
-    if (!error && model.flags & VMA_LOCKED && !space_may_lock(space->locked_pages + vma_pages(&model)))
+    if (!error && model.flags & VMA_LOCKED &&
+        !space_may_lock(space->locked_pages + vma_pages(&model)))
         error = -EAGAIN;
     if (!error && !model.object && model.flags & VMA_SHARED) {
         backing = tmpfs_open_unlinked("dev/zero", length);

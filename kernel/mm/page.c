@@ -1,6 +1,7 @@
 /*
  * The page allocator: a buddy system whose largest block is the chunk that can go back to the host.
- * It takes a new chunk only when the old ones are full, so memory costs the host nothing until used.
+ * It takes a new chunk only when the old ones are full, so memory costs the host nothing until
+ * used.
  */
 #include "kernel/mm/page.h"
 

@@ -101,7 +101,8 @@ static inline bool memory_is_short(void)
 
 /* Whether memory_relieve has work to do. */
 extern bool memory_wants_relief;
-/* Sleeps. Between system calls: reclaims caches and, if that is not enough, kills the largest process. */
+/* Sleeps. Between system calls: reclaims caches and, if that is not enough, kills the largest
+ * process. */
 void memory_relieve(void);
 
 void page_init(const struct boot_info *boot);

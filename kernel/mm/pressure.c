@@ -19,8 +19,9 @@ static struct process *choose_victim(void)
             continue;
         if (process->exiting)
             return NULL;
-        long score = (long)(space->resident_pages + process->thread_count * KERNEL_STACK_SIZE / PAGE_SIZE) +
-                     process->oom_score_adjustment * (long)memory_usage.total / OOM_ADJUSTMENT_SCALE;
+        long score =
+            (long)(space->resident_pages + process->thread_count * KERNEL_STACK_SIZE / PAGE_SIZE) +
+            process->oom_score_adjustment * (long)memory_usage.total / OOM_ADJUSTMENT_SCALE;
 
         if (score >= worst) {
             worst = score;
@@ -45,8 +46,8 @@ void memory_relieve(void)
     if (victim) {
         const struct task *task = process_live_thread(victim);
 
-        log_line("out of memory: killed process %d (%s), which used %zu KiB", victim->id, task->name,
-                 task->space->resident_pages * (PAGE_SIZE / 1024));
+        log_line("out of memory: killed process %d (%s), which used %zu KiB", victim->id,
+                 task->name, task->space->resident_pages * (PAGE_SIZE / 1024));
         process_kill(victim, SIGKILL);
     }
     /* The victim needs a CPU to end on, and this task would only take what is left. */

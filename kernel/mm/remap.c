@@ -43,7 +43,8 @@ static int check_growth(const struct vma *vma, u64 address, u64 old_size, u64 gr
     return space_may_grow(vma->space, growth / PAGE_SIZE, vma->flags) ? 0 : -ENOMEM;
 }
 
-SYSCALL(mremap, void *, old_address, size_t, old_size, size_t, new_size, int, flags, void *, new_address)
+SYSCALL(mremap, void *, old_address, size_t, old_size, size_t, new_size, int, flags, void *,
+        new_address)
 {
     struct space *space = current->space;
     u64 from = (u64)old_address, to = (u64)new_address;
@@ -81,5 +82,6 @@ SYSCALL(mremap, void *, old_address, size_t, old_size, size_t, new_size, int, fl
     }
     if (!(flags & MREMAP_FIXED))
         to = flags & MREMAP_MAYMOVE ? space_find_room(space, 0, new_size) : 0;
-    return to ? move_mapping(space, from, old_size, to, new_size, flags & MREMAP_DONTUNMAP) : -ENOMEM;
+    return to ? move_mapping(space, from, old_size, to, new_size, flags & MREMAP_DONTUNMAP)
+              : -ENOMEM;
 }

@@ -97,6 +97,8 @@ long space_map(struct space *space, u64 address, u64 length, int protection, int
                struct file *file, u64 offset);
 int space_unmap(struct space *space, u64 address, u64 length);
 
+/* A place for `length` bytes: at `hint` if that is free, or else the highest there is; or 0. */
+u64 space_find_room(struct space *space, u64 hint, u64 length);
 /* Maps the vDSO and its data, and notes where. 0 or -ENOMEM. */
 int space_map_vdso(struct space *space);
 

@@ -195,8 +195,8 @@ static int protect_pages(struct walk *walk, pte *entry, u64 address, u64 end)
     for (; address < end; address += PAGE_SIZE, entry++) {
         if (!*entry)
             continue;
-        pte wanted = walk->write_protect ? *entry & ~PTE_WRITE
-                                         : table_entry_for(walk->vma, page_in(*entry));
+        pte wanted =
+            walk->write_protect ? *entry & ~PTE_WRITE : table_entry_for(walk->vma, page_in(*entry));
 
         walk->changed |= *entry & PTE_PRESENT && wanted != *entry;
         *entry = wanted;

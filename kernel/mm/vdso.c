@@ -19,8 +19,8 @@ int space_map_vdso(struct space *space)
     static struct vm_object object = {.ops = &ops};
     u64 size = PAGE_SIZE + (vdso_end - vdso_start), start = space_find_room(space, 0, size);
     struct vma data = {start, start + PAGE_SIZE, VMA_READ, .space = space, .object = &object};
-    struct vma code = {data.end,          start + size,    VMA_READ | VMA_EXEC, .space = space,
-                       .object = &object, .first_index = 1};
+    struct vma code = {data.end,       start + size,      VMA_READ | VMA_EXEC,
+                       .space = space, .object = &object, .first_index = 1};
 
     space->vdso = code.start;
     return start && vma_add(&data) && vma_add(&code) ? 0 : -ENOMEM;

@@ -31,7 +31,8 @@ bool space_may_grow(const struct space *space, size_t pages, unsigned flags)
 
 static struct vma *vma_alloc(const struct vma *model)
 {
-    struct vma *vma = model->space->mapping_count < SPACE_MAX_MAPPINGS ? kmalloc(sizeof *vma) : NULL;
+    struct vma *vma =
+        model->space->mapping_count < SPACE_MAX_MAPPINGS ? kmalloc(sizeof *vma) : NULL;
 
     if (vma)
         *vma = *model;

@@ -11,6 +11,11 @@ struct ids {
     u32 real, effective, saved, fs;
 };
 
+static inline bool ids_all_are(const struct ids *ids, u32 id)
+{
+    return ids->real == id && ids->effective == id && ids->saved == id;
+}
+
 struct cred {
     unsigned references;
     struct ids user, group;

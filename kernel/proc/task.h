@@ -11,6 +11,7 @@
 /* IDs are below this. */
 #define PID_LIMIT 4194304
 #define TASK_NAME_SIZE 16
+#define DEFAULT_TIMER_SLACK (50 * NS_PER_US)
 
 /* A number stays taken while a task, process group, session or pidfd refers to it. */
 struct pid {
@@ -61,28 +62,30 @@ struct task {
     LIST_HEAD(,
               futex_waiter) lenders; /* Waiting for a priority-inheriting futex that this holds. */
     struct futex_waiter *awaited_lock; /* Its own wait for one. */
-    u64 resumed_deadline;            /* See deadline_resume; 0 if none. */
+    u64 resumed_deadline;              /* See deadline_resume; 0 if none. */
     u64 timer_slack;
     unsigned personality;
 };
 
 struct process {
     struct pid *pid, *group, *session;
-    int id, parent_id; /* Copies that system calls read without the kernel lock. */
+    int id, parent_id;          /* Copies that system calls read without the kernel lock. */
     TAILQ_HEAD(, task) threads; /* Those that have not exited. */
     unsigned thread_count, stopped_threads;
     /* The first thread. It stays, perhaps `exiting`, until the process is reaped. */
     struct task *leader;
 
     struct process *parent;
-    TAILQ_HEAD(, process) children; /* Those with something for wait to report come first. */
-    TAILQ_ENTRY(process) sibling_link;
+    TAILQ_HEAD(, process) children;
+    TAILQ_HEAD(, process) changed_children; /* Those that may have something for wait. */
+    TAILQ_ENTRY(process) sibling_link, changed_link;
+    bool is_listed_changed;
     LIST_ENTRY(process) group_link;
     struct waitqueue child_changes;
 
     bool exiting, zombie, stopped, has_executed;
     bool subreaper, undumpable;
-    int memory_barriers; /* The kinds that it has registered for. */
+    int memory_barriers;         /* The kinds that it has registered for. */
     bool detached_from_terminal; /* By TIOCNOTTY; inherited until setsid. */
     struct task *executing;      /* In execve, waiting for the other threads to end. */
     int exit_status;             /* As wait gives it. */

@@ -43,7 +43,8 @@ void futex_enqueue(struct futex_waiter *waiter)
         TAILQ_INIT(bucket);
     struct futex_waiter *before = TAILQ_LAST(bucket, futex_bucket);
 
-    while (before && before->task->sched.effective_priority < waiter->task->sched.effective_priority)
+    while (before &&
+           before->task->sched.effective_priority < waiter->task->sched.effective_priority)
         before = TAILQ_PREV(before, futex_bucket, link);
     if (before)
         TAILQ_INSERT_AFTER(bucket, before, waiter, link);
@@ -60,7 +61,8 @@ void futex_dequeue(struct futex_waiter *waiter)
 
 struct futex_waiter *futex_next(const struct futex_key *key, struct futex_waiter *previous)
 {
-    struct futex_waiter *waiter = previous ? TAILQ_NEXT(previous, link) : TAILQ_FIRST(bucket_of(key));
+    struct futex_waiter *waiter =
+        previous ? TAILQ_NEXT(previous, link) : TAILQ_FIRST(bucket_of(key));
 
     while (waiter && (waiter->key.within != key->within || waiter->key.offset != key->offset))
         waiter = TAILQ_NEXT(waiter, link);
@@ -100,7 +102,8 @@ static long wait(u32 *address, bool shared, u32 expected, u32 bits, u64 deadline
     if (!error)
         return 0;
     futex_dequeue(&waiter);
-    return error == -ERESTARTSYS && deadline != NO_DEADLINE ? restart_with_deadline(deadline) : error;
+    return error == -ERESTARTSYS && deadline != NO_DEADLINE ? restart_with_deadline(deadline)
+                                                            : error;
 }
 
 /* Wakes `wakes` waiters, and moves `moves` more to `target`. Gives how many it did in all. */
@@ -169,8 +172,10 @@ static int apply_operation(u32 *address, u32 encoded)
     if (!word)
         return -EFAULT;
     for (u32 seen = *word;;) {
-        const u32 results[] = {[FUTEX_OP_SET] = operand,       [FUTEX_OP_ADD] = seen + operand,
-                               [FUTEX_OP_OR] = seen | operand, [FUTEX_OP_ANDN] = seen & ~operand,
+        const u32 results[] = {[FUTEX_OP_SET] = operand,
+                               [FUTEX_OP_ADD] = seen + operand,
+                               [FUTEX_OP_OR] = seen | operand,
+                               [FUTEX_OP_ANDN] = seen & ~operand,
                                [FUTEX_OP_XOR] = seen ^ operand};
 
         old = (i32)seen;
@@ -178,7 +183,7 @@ static int apply_operation(u32 *address, u32 encoded)
             break;
     }
     const bool outcomes[] = {
-        [FUTEX_OP_CMP_EQ] = old == reference, [FUTEX_OP_CMP_NE] = old != reference,
+        [FUTEX_OP_CMP_EQ] = old == reference,  [FUTEX_OP_CMP_NE] = old != reference,
         [FUTEX_OP_CMP_LT] = (old < reference), [FUTEX_OP_CMP_LE] = old <= reference,
         [FUTEX_OP_CMP_GT] = (old > reference), [FUTEX_OP_CMP_GE] = old >= reference};
 
@@ -188,7 +193,9 @@ static int apply_operation(u32 *address, u32 encoded)
 static long wake_with_operation(u32 *first, u32 *second, bool shared, int first_count,
                                 int second_count, u32 operation)
 {
-    int holds = (u64)first % sizeof *first || (u64)second % sizeof *second ? -EINVAL : apply_operation(second, operation);
+    int holds = (u64)first % sizeof *first || (u64)second % sizeof *second
+                    ? -EINVAL
+                    : apply_operation(second, operation);
     long woken = holds < 0 ? holds : wake(first, shared, first_count, FUTEX_BITSET_MATCH_ANY);
 
     if (woken < 0 || !holds)
@@ -217,7 +224,8 @@ static int read_deadline(int operation, const struct timespec *timeout, u64 *dea
     if (command == FUTEX_WAIT)
         *deadline = deadline_resume(deadline_after(time));
     else
-        *deadline = deadline_at(wall || command == FUTEX_LOCK_PI ? CLOCK_REALTIME : CLOCK_MONOTONIC, time);
+        *deadline =
+            deadline_at(wall || command == FUTEX_LOCK_PI ? CLOCK_REALTIME : CLOCK_MONOTONIC, time);
     return 0;
 }
 

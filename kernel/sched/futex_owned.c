@@ -61,7 +61,8 @@ static struct task *take_or_mark(u32 *address, const struct futex_key *key)
     for (u32 seen = *word;;) {
         int tid = (int)(seen & FUTEX_TID_MASK);
         struct task *owner = first ? first->owner : task_find(tid);
-        u32 wanted = tid || first ? seen | FUTEX_WAITERS : (seen & FUTEX_OWNER_DIED) | current->pid->number;
+        u32 wanted =
+            tid || first ? seen | FUTEX_WAITERS : (seen & FUTEX_OWNER_DIED) | current->pid->number;
 
         if (would_deadlock(owner))
             return error_pointer(-EDEADLK);
@@ -147,7 +148,8 @@ static void abandon(u64 entry, long offset, bool was_changing)
     if (was_changing && !inherits && !(seen & FUTEX_TID_MASK))
         futex_wake_one(address);
     while ((seen & FUTEX_TID_MASK) == current->pid->number) {
-        if (atomic_compare_exchange_strong(word, &seen, (seen & FUTEX_WAITERS) | FUTEX_OWNER_DIED)) {
+        if (atomic_compare_exchange_strong(word, &seen,
+                                           (seen & FUTEX_WAITERS) | FUTEX_OWNER_DIED)) {
             if (!inherits && seen & FUTEX_WAITERS)
                 futex_wake_one(address);
             return;
@@ -163,7 +165,8 @@ static void abandon_robust_list(const struct robust_list_head *user)
         return;
     u64 entry = (u64)head.list.next, pending = (u64)head.list_op_pending;
 
-    for (int count = 0; (entry & ~INHERITS_PRIORITY) != (u64)user && count < ROBUST_LIST_LIMIT; count++) {
+    for (int count = 0; (entry & ~INHERITS_PRIORITY) != (u64)user && count < ROBUST_LIST_LIMIT;
+         count++) {
         u64 next;
         int error = get_user(&next, (const u64 *)(entry & ~INHERITS_PRIORITY));
 
@@ -208,5 +211,6 @@ SYSCALL(get_robust_list, int, tid, void **, head, size_t *, size)
 
     if (!task || !task_may_inspect(task))
         return task ? -EPERM : -ESRCH;
-    return put_user(size, sizeof(struct robust_list_head)) ? -EFAULT : put_user(head, task->robust_list);
+    return put_user(size, sizeof(struct robust_list_head)) ? -EFAULT
+                                                           : put_user(head, task->robust_list);
 }

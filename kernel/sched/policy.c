@@ -23,7 +23,8 @@ static bool may_change(const struct task *task)
 {
     u32 uid = current->cred->user.effective;
 
-    return uid == task->cred->user.real || uid == task->cred->user.effective || capable(CAP_SYS_NICE);
+    return uid == task->cred->user.real || uid == task->cred->user.effective ||
+           capable(CAP_SYS_NICE);
 }
 
 static bool may_have_nice(const struct task *task, int nice)
@@ -54,7 +55,8 @@ static long set_policy(struct task *task, int policy, int priority, bool reset_o
         return -EINVAL;
     if (!capable(CAP_SYS_NICE) &&
         (!may_change(task) || (priority && policy != sched->policy && !limit) ||
-         (priority > sched->priority && priority > limit) || (sched->reset_on_fork && !reset_on_fork)))
+         (priority > sched->priority && priority > limit) ||
+         (sched->reset_on_fork && !reset_on_fork)))
         return -EPERM;
     sched->policy = policy;
     sched->priority = priority;
@@ -114,7 +116,8 @@ SYSCALL(sched_setattr, int, tid, const struct sched_attr *, user, unsigned, flag
     if (!error)
         error = size && size < SCHED_ATTR_SIZE_VER0
                     ? -E2BIG
-                    : struct_from_user(&attributes, sizeof attributes, user, MAX(size, SCHED_ATTR_SIZE_VER0));
+                    : struct_from_user(&attributes, sizeof attributes, user,
+                                       MAX(size, SCHED_ATTR_SIZE_VER0));
     if (error || pointer_error(task))
         return error ? error : pointer_error(task);
     int nice = MIN(MAX(attributes.sched_nice, MIN_NICE), MAX_NICE);
@@ -123,7 +126,8 @@ SYSCALL(sched_setattr, int, tid, const struct sched_attr *, user, unsigned, flag
         return -EINVAL;
     if (!attributes.sched_priority && !may_have_nice(task, nice))
         return -EPERM;
-    error = set_policy(task, (int)attributes.sched_policy, (int)attributes.sched_priority, attributes.sched_flags);
+    error = set_policy(task, (int)attributes.sched_policy, (int)attributes.sched_priority,
+                       attributes.sched_flags);
     if (!error && !attributes.sched_priority)
         task->sched.nice = nice;
     return error;
@@ -210,7 +214,8 @@ static long for_each_named(int which, int who, long (*action)(struct task *, int
         return -EINVAL;
     FOR_EACH_PROCESS(process) {
         FOR_EACH_THREAD(task, process) {
-            if (!task->space || (which == PRIO_PGRP ? process->group != group : task->cred->user.real != uid))
+            if (!task->space ||
+                (which == PRIO_PGRP ? process->group != group : task->cred->user.real != uid))
                 continue;
             long outcome = action(task, argument);
 
@@ -249,7 +254,8 @@ SYSCALL(getpriority, int, which, int, who)
 
 SYSCALL(membarrier, int, command, unsigned, flags)
 {
-    const int private = MEMBARRIER_CMD_PRIVATE_EXPEDITED | MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE;
+    const int private =
+        MEMBARRIER_CMD_PRIVATE_EXPEDITED | MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE;
     const int barriers = private | MEMBARRIER_CMD_GLOBAL | MEMBARRIER_CMD_GLOBAL_EXPEDITED;
     /* The command that registers for a barrier is the bit after it. */
     const int registrations = (private | MEMBARRIER_CMD_GLOBAL_EXPEDITED) << 1;

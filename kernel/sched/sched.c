@@ -109,7 +109,8 @@ static bool start_cpu(struct cpu *cpu)
 {
     if (!cpu->started) {
         kernel_lock_go_parallel();
-        cpu->started = (cpu->idle->arch.stack || !arch_task_create(cpu->idle, NULL)) && !arch_start_cpu(cpu);
+        cpu->started =
+            (cpu->idle->arch.stack || !arch_task_create(cpu->idle, NULL)) && !arch_start_cpu(cpu);
     }
     return cpu->started;
 }
@@ -147,7 +148,8 @@ static bool should_preempt(const struct task *task, const struct task *running)
     if (task->sched.effective_priority || running->sched.effective_priority)
         return task->sched.effective_priority > running->sched.effective_priority;
     return task->sched.policy == SCHED_NORMAL &&
-           (i64)(running->sched.virtual_runtime - task->sched.virtual_runtime) > (i64)WAKE_ADVANTAGE;
+           (i64)(running->sched.virtual_runtime - task->sched.virtual_runtime) >
+               (i64)WAKE_ADVANTAGE;
 }
 
 void sched_arm_tick(struct cpu *cpu)
@@ -184,7 +186,8 @@ void sched_make_runnable(struct task *task)
         sched->virtual_runtime = sched->cpu->virtual_clock - SLEEP_CREDIT;
 
     bool by_task = waker != here->idle && !here->serving_requests;
-    bool hand_over = by_task && waker->sched.hands_over && !here->queued && may_run_on(task, here) &&
+    bool hand_over = by_task && waker->sched.hands_over && !here->queued &&
+                     may_run_on(task, here) &&
                      !(sched->effective_priority | waker->sched.effective_priority);
 
     if (by_task && !waker->sched.woke_another_at)
@@ -218,11 +221,13 @@ static void tick(struct timer *timer)
         return;
     if (running->sched.woke_another_at && now - running->sched.woke_another_at > HANDOVER_TIME)
         running->sched.hands_over = false;
-    struct cpu *quietest = running->sched.hands_over && cpu->queued == 1 && running->sched.woke_another_at
-                               ? cpu
-                               : quietest_cpu(waiting, cpu);
+    struct cpu *quietest =
+        running->sched.hands_over && cpu->queued == 1 && running->sched.woke_another_at
+            ? cpu
+            : quietest_cpu(waiting, cpu);
 
-    if (load_of(quietest) + 1 < load_of(cpu) || running_priority(quietest) < waiting->sched.effective_priority)
+    if (load_of(quietest) + 1 < load_of(cpu) ||
+        running_priority(quietest) < waiting->sched.effective_priority)
         migrate(waiting, quietest);
     if (cpu->queued && now - cpu->slice_start >= sched_slice(running)) {
         running->sched.order = ++next_turn;
@@ -238,7 +243,8 @@ static void steal_task(struct cpu *thief)
 
     FOR_EACH_CPU(cpu) {
         struct task *task = load_of(cpu) > 1 ? RB_MIN(run_queue, &cpu->queue) : NULL;
-        bool awaits_handover = cpu->queued == 1 && cpu->task->sched.hands_over && cpu->task->sched.woke_another_at;
+        bool awaits_handover =
+            cpu->queued == 1 && cpu->task->sched.hands_over && cpu->task->sched.woke_another_at;
 
         if (task && !awaits_handover && may_run_on(task, thief) &&
             (!best || load_of(cpu) > load_of(best->sched.cpu)))
@@ -302,7 +308,8 @@ void schedule(void)
 
     if (next != cpu->idle) {
         dequeue(next);
-        if (!next->sched.effective_priority && (i64)(next->sched.virtual_runtime - cpu->virtual_clock) > 0)
+        if (!next->sched.effective_priority &&
+            (i64)(next->sched.virtual_runtime - cpu->virtual_clock) > 0)
             cpu->virtual_clock = next->sched.virtual_runtime;
     }
     cpu->slice_start = cpu->accounted_until;

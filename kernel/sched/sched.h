@@ -20,10 +20,10 @@ struct sched_state {
     int priority;           /* Real-time, 1 to 99, or 0. */
     int effective_priority; /* Raised by priority inheritance. */
     bool reset_on_fork;
-    u64 virtual_runtime;    /* CPU time, weighted by `nice`. */
-    u64 order;              /* Among tasks of one priority: that, or a real-time task's turn. */
-    u64 woke_another_at;    /* Or 0. */
-    bool hands_over;        /* Last time that it woke a task, it soon slept itself. */
+    u64 virtual_runtime; /* CPU time, weighted by `nice`. */
+    u64 order;           /* Among tasks of one priority: that, or a real-time task's turn. */
+    u64 woke_another_at; /* Or 0. */
+    bool hands_over;     /* Last time that it woke a task, it soon slept itself. */
     RB_ENTRY(task) node;
 };
 
@@ -45,11 +45,12 @@ struct cpu {
     _Atomic unsigned requests;
     _Atomic bool in_user; /* Or about to be, with whatever its TLB holds. */
     _Atomic bool halted;
+    u64 system_calls;
 
     bool started, waits_for_host, serving_requests;
     struct task *idle;
-    struct task *dead;   /* Freed once the CPU is off its stack. */
-    struct space *space; /* Whose page tables are loaded, or NULL if it is gone. */
+    struct task *dead;       /* Freed once the CPU is off its stack. */
+    struct space *space;     /* Whose page tables are loaded, or NULL if it is gone. */
     struct page *root_table; /* Of those, which a reference keeps for as long as they are. */
     RB_HEAD(run_queue, task) queue;
     unsigned queued;

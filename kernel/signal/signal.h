@@ -17,10 +17,26 @@ void signal_group(struct pid *group, int number);
 void signal_raise(int number);
 /* For a fault in the current task: fatal if the signal is blocked or ignored. */
 void signal_force(const siginfo_t *info);
-/* Queues a timer's own entry for `task`, or with NULL for the process. False if it is ignored. */
-bool signal_queue_entry(struct process *process, struct task *task, struct queued_signal *entry);
+/* Queues a timer's own entry for `task`, or with NULL for the process, unless it is ignored. */
+void signal_queue_entry(struct process *process, struct task *task, struct queued_signal *entry);
 void signal_unqueue_entry(struct queued_signal *entry);
 
+/* Takes the signals in `set` off one of the process's queues. */
+void signal_discard(struct process *process, struct signal_queue *queue, u64 set);
+/* Gets the task to look at its signals. */
+void signal_interrupt(struct task *task);
+/* The current task has left its process's threads: others take over what it would have handled. */
+void signal_thread_exits(void);
+
+/* NULL when memory is short. */
+struct signal_actions *signal_actions_copy(const struct signal_actions *actions);
+void signal_actions_put(struct signal_actions *actions);
+/* Forgets the handlers, as execve does. */
+void signal_actions_reset(struct signal_actions *actions);
+
+/* As rt_sigqueueinfo does, or with NULL as kill does. Signal 0 only checks. */
+long signal_from_program(struct task *target, bool whole_process, int number,
+                         const siginfo_t *user_info);
 bool signal_permitted(const struct task *target, int number);
 
 /* Pending for the task or its process, blocked or not. */

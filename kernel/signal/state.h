@@ -26,6 +26,7 @@ struct queued_signal {
 
 struct signal_queue {
     u64 pending;
+    u32 counts[SIGNAL_COUNT]; /* Of each signal's entries. A pending one may have none. */
     TAILQ_HEAD(, queued_signal) entries;
 };
 

@@ -99,7 +99,8 @@ static int read_cpu_time(int clock, u64 *now)
     const struct pid *pid = pid_find(~(clock >> CPU_CLOCK_SHIFT));
     bool of_thread = clock & CPU_CLOCK_OF_THREAD;
 
-    if (!pid || (of_thread ? !pid->task : !pid->process) || (clock & CPU_CLOCK_KIND) > CPU_TIME_SCHEDULED)
+    if (!pid || (of_thread ? !pid->task : !pid->process) ||
+        (clock & CPU_CLOCK_KIND) > CPU_TIME_SCHEDULED)
         return -EINVAL;
     struct usage usage = of_thread ? task_usage(pid->task) : process_usage(pid->process);
 
@@ -121,7 +122,8 @@ static int combine(long seconds, long fraction, u64 unit, u64 *ns)
 {
     if (seconds < 0 || (u64)fraction >= NS_PER_SECOND / unit)
         return -EINVAL;
-    *ns = seconds >= TIME_MAX / NS_PER_SECOND ? TIME_MAX : seconds * NS_PER_SECOND + fraction * unit;
+    *ns =
+        seconds >= TIME_MAX / NS_PER_SECOND ? TIME_MAX : seconds * NS_PER_SECOND + fraction * unit;
     return 0;
 }
 

@@ -14,6 +14,7 @@
 #define TIME_MAX ((u64)INT64_MAX)
 /* The unit of times() and /proc. */
 #define TICKS_PER_SECOND 100
+#define NS_PER_TICK (NS_PER_SECOND / TICKS_PER_SECOND)
 
 extern struct vdso_data *const clock_data;
 

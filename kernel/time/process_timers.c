@@ -52,7 +52,8 @@ static void timer_init(struct signal_timer *timer, struct process *process, int 
 {
     timer->alarm = (struct alarm){.clock = clock, .ring = timer_ring};
     timer->process = process;
-    timer->signal = (struct queued_signal){.taken = signal_taken, .info = signal_from_kernel(signal)};
+    timer->signal =
+        (struct queued_signal){.taken = signal_taken, .info = signal_from_kernel(signal)};
 }
 
 static void timer_stop(struct signal_timer *timer)
@@ -63,7 +64,8 @@ static void timer_stop(struct signal_timer *timer)
 
 static void cpu_limit_reached(struct alarm *alarm)
 {
-    struct process *process = CONTAINER_OF(alarm, struct process_timers, cpu_limit)->interval->process;
+    struct process *process =
+        CONTAINER_OF(alarm, struct process_timers, cpu_limit)->interval->process;
     struct rlimit *limit = &process->limits[RLIMIT_CPU];
     siginfo_t info = signal_from_kernel(limit->rlim_cur < limit->rlim_max ? SIGXCPU : SIGKILL);
 
@@ -82,7 +84,8 @@ static struct process_timers *timers_of(struct process *process)
     if (timers || !(timers = kzalloc(sizeof *timers)))
         return timers;
     timer_init(&timers->interval[ITIMER_REAL], process, CLOCK_MONOTONIC, SIGALRM);
-    timer_init(&timers->interval[ITIMER_VIRTUAL], process, clock_of_process(process->id, CPU_TIME_USER), SIGVTALRM);
+    timer_init(&timers->interval[ITIMER_VIRTUAL], process,
+               clock_of_process(process->id, CPU_TIME_USER), SIGVTALRM);
     timer_init(&timers->interval[ITIMER_PROF], process, profile, SIGPROF);
     timers->cpu_limit = (struct alarm){.clock = profile, .ring = cpu_limit_reached};
     return process->timers = timers;
@@ -152,7 +155,8 @@ void timers_free(struct process *process)
 static struct itimerval interval_timer_get(int which)
 {
     const struct process_timers *timers = current->process->timers;
-    struct itimerspec spec = timers ? alarm_get(&timers->interval[which].alarm) : (struct itimerspec){0};
+    struct itimerspec spec =
+        timers ? alarm_get(&timers->interval[which].alarm) : (struct itimerspec){0};
 
     /* A running timer must not read as 0, which means stopped. */
     if (!spec.it_value.tv_sec && spec.it_value.tv_nsec)
@@ -195,7 +199,8 @@ SYSCALL(setitimer, unsigned, which, const struct itimerval *, user, struct itime
 SYSCALL(alarm, unsigned, seconds)
 {
     struct timeval left = interval_timer_get(ITIMER_REAL).it_value;
-    bool rounds_up = left.tv_usec >= NS_PER_SECOND / NS_PER_US / 2 || (!left.tv_sec && left.tv_usec);
+    bool rounds_up =
+        left.tv_usec >= NS_PER_SECOND / NS_PER_US / 2 || (!left.tv_sec && left.tv_usec);
     int error = interval_timer_set(ITIMER_REAL, seconds * NS_PER_SECOND, 0);
 
     return error ? error : left.tv_sec + rounds_up;
@@ -230,7 +235,8 @@ SYSCALL(timer_create, int, clock, const struct sigevent *, user_event, int *, us
         return -EFAULT;
     if (clock_read(clock, &now) || check_event(&event))
         return -EINVAL;
-    if (clock == CLOCK_MONOTONIC_RAW || clock == CLOCK_REALTIME_COARSE || clock == CLOCK_MONOTONIC_COARSE)
+    if (clock == CLOCK_MONOTONIC_RAW || clock == CLOCK_REALTIME_COARSE ||
+        clock == CLOCK_MONOTONIC_COARSE)
         return -EOPNOTSUPP;
     if (put_user(user_id, id))
         return -EFAULT;
@@ -257,7 +263,8 @@ static struct signal_timer *posix_timer_find(unsigned id)
     return current->process->timers ? radix_get(&current->process->timers->posix, id) : NULL;
 }
 
-SYSCALL(timer_settime, int, id, int, flags, const struct itimerspec *, user, struct itimerspec *, old)
+SYSCALL(timer_settime, int, id, int, flags, const struct itimerspec *, user, struct itimerspec *,
+        old)
 {
     struct signal_timer *timer = posix_timer_find(id);
     struct itimerspec setting;

@@ -26,8 +26,8 @@ static bool sleep_until(int clock, u64 end)
     return !sleep.task;
 }
 
-SYSCALL(clock_nanosleep, int, clock, int, flags, const struct timespec *, request, struct timespec *,
-        remaining)
+SYSCALL(clock_nanosleep, int, clock, int, flags, const struct timespec *, request,
+        struct timespec *, remaining)
 {
     bool relative = !(flags & TIMER_ABSTIME);
     u64 now, end;

@@ -13,7 +13,8 @@ static int compare(const struct timer *a, const struct timer *b)
 
 RB_GENERATE_STATIC(timer_tree, timer, node, compare)
 
-/* Setting the hardware costs an exit, so it is only ever brought forward. Firing early is harmless. */
+/* Setting the hardware costs an exit, so it is only ever brought forward. Firing early is harmless.
+ */
 static void program(struct cpu *cpu, u64 deadline)
 {
     if (deadline == TIME_MAX || (cpu->timer_programmed && cpu->timer_programmed <= deadline))
@@ -83,9 +84,9 @@ static void alarm_schedule(struct alarm *alarm)
     else if (!clock_read(alarm->clock, &now))
         /* The soonest that it could be due is with every CPU working toward it. */
         timer_start(&alarm->timer,
-                    deadline_after(now >= alarm->expiry
-                                       ? 0
-                                       : MAX((alarm->expiry - now) / cpu_count, CPU_TIME_RESOLUTION)));
+                    deadline_after(now >= alarm->expiry ? 0
+                                                        : MAX((alarm->expiry - now) / cpu_count,
+                                                              CPU_TIME_RESOLUTION)));
 }
 
 static void alarm_check(struct timer *timer)

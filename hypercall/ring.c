@@ -1,0 +1,111 @@
+/* The two queues in guest memory: requests for the broker's thread, and events from it. */
+#include "hypercall/transport.h"
+#include "kernel/lib/spin.h"
+#include "kernel/sched/sched.h"
+
+#include <stdatomic.h>
+
+/* This many calls, each this soon after the last, make a burst. */
+#define BURST_CALLS 16
+#define BURST_GAP (200 * NS_PER_US)
+
+static struct spin_history reply_history;
+
+void ring_submit(unsigned slot)
+{
+    struct hc_shared *shared = host_shared;
+    u32 head = shared->submit_head;
+
+    shared->submitted[head % HC_SLOTS] = slot;
+    /* A fence too: the broker sees this entry, or we see that it sleeps. */
+    shared->submit_head = head + 1;
+    if (shared->broker_asleep && atomic_exchange(&shared->broker_asleep, 0))
+        arch_host_doorbell();
+}
+
+void ring_await(struct hc_request *request)
+{
+    u64 deadline = spin_begin(&reply_history);
+
+    while (request->state == HC_SUBMITTED && spin_continue(deadline)) {
+    }
+    spin_end(&reply_history, request->state != HC_SUBMITTED);
+    if (request->state != HC_SUBMITTED)
+        return;
+    /* A fence too: the broker sees this, or we see its reply. */
+    request->wake = this_cpu()->id + 1;
+    while (request->state == HC_SUBMITTED)
+        arch_halt();
+    request->wake = 0;
+}
+
+bool ring_is_worthwhile(void)
+{
+    static u64 last_call;
+    static unsigned burst;
+    u64 now = clock_monotonic();
+
+    burst = now - last_call < BURST_GAP ? burst + 1 : 0;
+    last_call = now;
+    if (burst < BURST_CALLS)
+        return false;
+    if (spin_begin(&reply_history))
+        return true;
+    /* Replies have come too late to spin for. Counting this one too brings on the next trial. */
+    spin_end(&reply_history, false);
+    return false;
+}
+
+static bool has_events(void)
+{
+    return host_shared->event_head != host_shared->event_tail;
+}
+
+u32 host_events_queued(void)
+{
+    return host_shared->event_head;
+}
+
+bool host_next_event(struct hc_event *event, u32 *position)
+{
+    struct hc_shared *shared = host_shared;
+
+    if (!has_events()) {
+        /* A fence too: the host sees this, or we see its event. */
+        shared->event_wake = this_cpu()->id + 1;
+        if (!has_events())
+            return false;
+    }
+    *position = shared->event_tail;
+    *event = shared->events[*position % HC_EVENTS];
+    atomic_store_explicit(&shared->event_tail, *position + 1, memory_order_release);
+    return true;
+}
+
+bool host_poll_briefly(void)
+{
+    static struct spin_history history;
+    static _Atomic bool somebody_polls;
+    struct cpu *cpu = this_cpu();
+    u64 deadline = spin_begin(&history);
+    bool woken = false;
+
+    if (!host_shared || atomic_exchange(&somebody_polls, true))
+        return false;
+    /* An event that we see for ourselves needs no interrupt. */
+    if (deadline)
+        host_shared->event_wake = 0;
+    while (!(woken = has_events() || cpu->requests & ~CPU_FLUSH_TLB) && spin_continue(deadline))
+        if (cpu->timer_programmed && cpu->timer_programmed < deadline)
+            arch_take_interrupts();
+    spin_end(&history, woken);
+    /* This CPU is the best one to interrupt, unless it is about to work; then it asks anew anyway.
+     */
+    if (!woken)
+        host_shared->event_wake = cpu->id + 1;
+    somebody_polls = false;
+    woken = woken || has_events();
+    if (woken)
+        cpu->requests |= CPU_HOST_EVENTS;
+    return woken;
+}
