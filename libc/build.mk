@@ -21,6 +21,7 @@ $(NEWLIB)/unpacked: | need/newlib-source need/xz-utils
 	@mkdir -p $(@D)
 	tar -xf /usr/src/newlib/newlib-*.tar.xz -C $(@D) --strip-components=3 --wildcards \
 		$(foreach part,include string stdlib ctype search stdio locale,'*/newlib/libc/$(part)')
+	@rm $(@D)/include/stdatomic.h # The compiler's own suits _Atomic.
 	@touch $@
 
 $(NEWLIB)/glue.o: libc/glue.c $(NEWLIB)/unpacked

@@ -75,5 +75,5 @@ void random_fill(void *bytes, size_t length);
 u64 random_u64(void);
 /* Sleeps. Fills the iterator, unless a signal comes; gives the count or -EFAULT. */
 struct iter;
-long random_read(struct iter *to);
+long random_copy_out(struct iter *to);
 void random_seed(const void *bytes, size_t length);

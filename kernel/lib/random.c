@@ -88,7 +88,7 @@ u64 random_u64(void)
     return value;
 }
 
-long random_read(struct iter *to)
+long random_copy_out(struct iter *to)
 {
     long done = 0;
 
@@ -118,5 +118,5 @@ SYSCALL(getrandom, void *, buffer, size_t, length, unsigned, flags)
     if (flags & ~(GRND_NONBLOCK | GRND_RANDOM | GRND_INSECURE) ||
         (flags & GRND_RANDOM && flags & GRND_INSECURE))
         return -EINVAL;
-    return random_read(&to);
+    return random_copy_out(&to);
 }

@@ -5,21 +5,24 @@
 
 typedef int part_action(struct vma *vma, u64 start, u64 end, int argument);
 
-/* As vma_change_range, for what leaves the mappings themselves alone. */
+/* As vma_change_range, for what leaves the mappings themselves alone. The action may sleep. */
 static int for_each_part(u64 start, u64 end, part_action *action, int argument)
 {
     int result = 0;
 
-    for (struct vma *vma = vma_after(current->space, start); start < end; vma = vma->next) {
+    while (start < end) {
+        struct vma *vma = vma_after(current->space, start);
+
         if (!vma || vma->start >= end)
             return -ENOMEM;
         if (vma->start > start)
             result = -ENOMEM;
-        int error = action(vma, MAX(start, vma->start), MIN(end, vma->end), argument);
+        u64 stop = MIN(end, vma->end);
+        int error = action(vma, MAX(start, vma->start), stop, argument);
 
         if (error)
             return error;
-        start = vma->end;
+        start = stop;
     }
     return result;
 }
@@ -42,6 +45,7 @@ static int advise_flags(struct vma *vma, unsigned advice)
 
 static int advise_pages(struct vma *vma, u64 start, u64 end, int advice)
 {
+    struct file *file;
     int error;
 
     switch (advice) {
@@ -58,7 +62,10 @@ static int advise_pages(struct vma *vma, u64 start, u64 end, int advice)
             return -EINVAL;
         if (!(vma->flags & VMA_SHARED) || !(vma->flags & VMA_MAY_WRITE))
             return -EACCES;
-        return file_punch_hole(vma->file, vma_index(vma, start) * PAGE_SIZE, end - start);
+        file = file_get(vma->file);
+        error = file_punch_hole(file, vma_index(vma, start) * PAGE_SIZE, end - start);
+        file_put(file);
+        return error;
     case MADV_POPULATE_READ:
     case MADV_POPULATE_WRITE:
         error = space_populate(vma->space, start, end,

@@ -129,6 +129,9 @@ void process_reap(struct process *process)
     pid_put(process->pid);
     task_put(leader);
     signal_actions_put(process->signals.actions);
+    /* An inherited signalfd in an epoll set can outlive the process. */
+    while (waitqueue_active(&process->signals.arrivals))
+        waiter_remove(TAILQ_FIRST(&process->signals.arrivals.waiters));
     kfree(process);
 }
 

@@ -137,8 +137,7 @@ void launch_signal(int launch_id, int number, bool from_terminal)
         return;
     struct pid *foreground = from_terminal ? tty_foreground_group(program->session) : NULL;
 
-    /* A shell continues a whole job. */
-    if (from_terminal || number == SIGCONT) {
+    if (from_terminal) {
         signal_group(foreground ? foreground : program->group, number);
     } else {
         info.si_code = SI_USER;
