@@ -37,4 +37,9 @@ $(BUILD)/picket.elf: $(KERNEL_OBJECTS) $(LIBC_OBJECTS) linker.ld
 	@echo "LD $@"
 	@$(KERNEL_LINK)
 
+# The same with one more call, which panics.
+test-programs: $(BUILD)/picket-panic.elf
+$(BUILD)/picket-panic.elf: $(KERNEL_OBJECTS) $(LIBC_OBJECTS) $(BUILD)/obj/tests/kernel/panic.c.o
+	@$(KERNEL_LINK)
+
 -include $(KERNEL_OBJECTS:.o=.d)

@@ -1,0 +1,7 @@
+/* Linked into picket-panic.elf: a call that Linux leaves unused faults in the kernel. */
+#include "kernel/syscall/syscall.h"
+
+SYSCALL(tuxcall, void)
+{
+    __builtin_trap();
+}
