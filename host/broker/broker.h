@@ -24,7 +24,7 @@ void broker_prepare(const struct config *config, const struct broker_machine *ma
 void broker_start(void);
 
 /* Serves the request in a slot, on the calling thread. */
-void broker_serve(uint32_t slot, enum hc_transport transport);
+void broker_serve(uint32_t index, enum hc_transport transport);
 
 /* How many requests have come by HC_EXIT or HC_RING. */
 uint64_t broker_call_count(enum hc_transport transport);

@@ -22,7 +22,7 @@ void loop_prepare(void);
 void mounts_prepare(const struct config *config);
 
 /* Makes a handle for each standard stream. */
-void streams_prepare(struct hc_stream streams[3]);
+void streams_prepare(struct hc_stream infos[3]);
 
 /* Reads or writes a HANDLE_STREAM without waiting for its peer. */
 int64_t stream_transfer(struct call *call, bool writing);

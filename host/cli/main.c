@@ -7,9 +7,10 @@
 void print_help(void)
 {
     fputs("Usage: picket run [OPTION]... [--] PROGRAM [ARG]...\n"
-          "       picket doctor\n"
+          "  or:  picket doctor\n"
           "Run a Linux program in a small virtual machine, or say what this host offers.\n"
           "\n"
+          "Options:\n"
           "  --dir HOST[:GUEST]   share a directory, writable\n"
           "  --ro HOST[:GUEST]    share it read-only\n"
           "  --root DIR           DIR is the guest's /, writable\n"
@@ -19,22 +20,23 @@ void print_help(void)
           "  --publish [ADDR:]HOSTPORT:PORT\n"
           "                       pass connections to a guest's TCP port (ADDR: 127.0.0.1)\n"
           "  --memory SIZE        as 512M or 2G (default: half of the host's, at most 8G)\n"
-          "  --cpus N             (default: as many as you may use)\n"
+          "  --cpus N             how many (default: all that you may use)\n"
           "  --timeout SECONDS    end the guest after this long\n"
-          "  --vmm auto|kvm|qemu\n"
+          "  --vmm auto|kvm|qemu  the built-in VMM, or QEMU\n"
           "  --transport auto|hypercall|exit|ring\n"
+          "                       how the guest calls the host\n"
           "  --hardened           refuse to start unless guest RAM is out of the direct map\n"
           "  --trace              print system calls\n"
           "  --stats              print counters at exit\n"
-          "  --help, --version\n"
+          "  --help               print this\n"
           "\n"
           "The exit status is the program's, 128+N for signal N, 124 if it timed out,\n"
           "125 if picket failed, 126 if it cannot be executed and 127 if it is not found.\n"
           "\n"
           "Examples:\n"
-          "  picket run python3 -c 'print(6 * 7)'\n"
-          "  picket run --dir . --timeout 600 make test\n"
-          "  picket run --ro . --publish 8080:80 busybox httpd -f\n",
+          "  $ picket run python3 -c 'print(6 * 7)'\n"
+          "  $ picket run --dir . --timeout 600 make test\n"
+          "  $ picket run --ro . --publish 8080:80 busybox httpd -f\n",
           stdout);
 }
 

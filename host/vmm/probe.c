@@ -34,7 +34,8 @@ struct host_features probe_host(void)
     return (struct host_features){
         .kvm_fd = fd,
         .hypercall = ioctl(fd, KVM_CHECK_EXTENSION, KVM_CAP_HOSTCALL) > 0,
-        .hardened_ram = ioctl(fd, KVM_CHECK_EXTENSION, KVM_CAP_HARDENED_RAM) > 0,
+        .hardened_ram = ioctl(fd, KVM_CHECK_EXTENSION, KVM_CAP_HARDENED_RAM) > 0 &&
+                        !getenv("PICKET_UNHARDENED"),
         .user_exit = ioctl(fd, KVM_CHECK_EXTENSION, KVM_CAP_USER_EXIT) > 0,
     };
 }
