@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# What the tests of the picket command share.
+
+source "$ROOT/tests/lib.sh"
+
+# assert_refused STATUS REGEX COMMAND...: the command prints one line that names the cause.
+assert_refused() {
+    assert_status "$1" "${@:3}"
+    assert_equal "$(wc -l <stderr) $(<stdout)" '1 '
+    assert_match "$(<stderr)" "^picket: .*$2"
+}
+
+# start_guest ARG...: runs a guest in the background until it prints "ready". Sets $picket_pid.
+start_guest() {
+    local options
+    read -ra options <<<"${place_options[$PLACE]}"
+    rm -f stdout
+    env --default-signal picket run "${options[@]}" "$@" >stdout 2>stderr <&0 &
+    picket_pid=$!
+    wait_until grep -qs ready stdout
+}
+
+# assert_exits STATUS: waits for the guest that start_guest started.
+assert_exits() {
+    local status=0
+    wait "$picket_pid" || status=$?
+    assert_equal $status "$1"
+}
+
+qemu_pid() {
+    local pid
+    read -r pid _ <"/proc/$picket_pid/task/$picket_pid/children" || true
+    echo "${pid:?picket has no child}"
+}
+
+# status_field PID NAME
+status_field() {
+    sed -n "s/^$2:[[:space:]]*//p" "/proc/$1/status"
+}
+
+is_stopped() {
+    [[ $(status_field "$1" State) == T* ]]
+}
+
+has_ended() {
+    [[ $(status_field "$1" State 2>/dev/null) != [^ZX]* ]]
+}
+
+# statistic NAME: its value in the output of --stats.
+statistic() {
+    sed -n "s/^$1: //p" stderr
+}
