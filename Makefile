@@ -11,6 +11,9 @@ MAKEFLAGS += --no-builtin-rules -j$(shell nproc)
 .DEFAULT_GOAL := all
 .PHONY: all clean demo
 
+# One short line for a step, and none under "make -s".
+SAY = @$(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
+
 # A recipe's packages are installed before it runs: "target: | need/PACKAGE".
 need/%:
 	@scripts/need $*

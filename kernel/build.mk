@@ -27,14 +27,14 @@ $(BUILD)/include/errno_names.h: $(BUILD)/uapi/linked
 
 $(BUILD)/obj/%.o: % | $(KERNEL_GENERATED) $(HOST_UAPI)
 	@mkdir -p $(@D)
-	@echo "CC $<"
+	$(SAY) CC $<
 	@$(CC) $(KERNEL_CFLAGS) -MMD -MP -c $< -o $@
 
 KERNEL_LINK = $(LD) -T linker.ld --gc-sections -z max-page-size=4096 -z noexecstack \
 	--no-warn-rwx-segments -o $@ $(filter %.o,$^)
 
 $(BUILD)/picket.elf: $(KERNEL_OBJECTS) $(LIBC_OBJECTS) linker.ld
-	@echo "LD $@"
+	$(SAY) LD $@
 	@$(KERNEL_LINK)
 
 # The same with one more call, which panics.
