@@ -6,7 +6,6 @@
 #include <linux/close_range.h>
 
 #define WORD_BITS 64
-#define MAX_DESCRIPTORS (KMALLOC_MAX / sizeof(struct file *))
 
 /* The state of WORD_BITS descriptors. */
 struct fd_bits {

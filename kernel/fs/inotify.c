@@ -6,7 +6,6 @@
 
 #include <asm/ioctls.h>
 
-#define MAX_QUEUED_EVENTS 16384
 #define WATCH_OPTIONS (IN_ONESHOT | IN_EXCL_UNLINK)
 #define KNOWN_BITS                                                                          \
     (IN_ALL_EVENTS | WATCH_OPTIONS | IN_UNMOUNT | IN_Q_OVERFLOW | IN_IGNORED | IN_ONLYDIR | \
@@ -42,7 +41,7 @@ static size_t event_size(const struct inotify_event *event)
 
 static void post(struct inotify *inotify, struct inotify_event header, const char *name)
 {
-    if (inotify->event_count >= MAX_QUEUED_EVENTS || memory_is_short()) {
+    if (inotify->event_count >= INOTIFY_MAX_QUEUED || memory_is_short()) {
         header = (struct inotify_event){.wd = -1, .mask = IN_Q_OVERFLOW};
         name = NULL;
     }

@@ -178,7 +178,7 @@ static void tmpfs_release(struct inode *inode)
     struct tmpfs_inode *node = tmpfs_inode(inode);
 
     if (node->object.page_count)
-        vm_object_drop(&node->object, 0, PAGES_END, true);
+        tmpfs_clear(node, 0, PAGES_END);
     tmpfs_free_xattrs(node);
 }
 

@@ -24,6 +24,8 @@ bool tmpfs_has_room(void);
 extern const struct vm_object_ops tmpfs_object_ops;
 extern const struct file_ops tmpfs_file_ops;
 int tmpfs_open(struct file *file);
+/* Zeroes a range of bytes. With PAGES_END, it is a truncation. */
+void tmpfs_clear(struct tmpfs_inode *node, u64 start, u64 end);
 int tmpfs_change(struct dentry *dentry, struct file *file, const struct change *change);
 
 long tmpfs_xattr(struct dentry *dentry, const struct xattr_request *request);

@@ -6,11 +6,22 @@
 #define WRITE_SEALS (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)
 #define ALL_SEALS (F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | WRITE_SEALS)
 
+size_t tmpfs_page_count;
+
 static int add_zero_page(struct vm_object *object, u64 index)
 {
     struct page *page = page_alloc_zeroed();
+    int error = page ? vm_object_insert(object, index, page) : -ENOMEM;
 
-    return page ? vm_object_insert(object, index, page) : -ENOMEM;
+    tmpfs_page_count += !error;
+    return error;
+}
+
+void tmpfs_clear(struct tmpfs_inode *node, u64 start, u64 end)
+{
+    tmpfs_page_count -= node->object.page_count;
+    pages_clear(&node->object, start, end, end == PAGES_END);
+    tmpfs_page_count += node->object.page_count;
 }
 
 static int tmpfs_fill(struct vm_object *object, u64 index)
@@ -61,7 +72,7 @@ static long write_step(struct tmpfs_inode *node, u64 offset, struct iter *from)
     if (count > 0)
         node->inode.size = MAX(node->inode.size, offset + count);
     else if (!page)
-        vm_object_drop(object, index, index + 1, false);
+        tmpfs_clear(node, index << PAGE_SHIFT, (index + 1) << PAGE_SHIFT);
     return count;
 }
 
@@ -110,7 +121,7 @@ int tmpfs_change(struct dentry *dentry, struct file *file, const struct change *
     if ((change->fields & CHANGE_SIZE) && change->size != inode->size) {
         if (node->seals & (change->size < inode->size ? F_SEAL_SHRINK : F_SEAL_GROW))
             return -EPERM;
-        pages_clear(&node->object, MIN(change->size, inode->size), PAGES_END, true);
+        tmpfs_clear(node, MIN(change->size, inode->size), PAGES_END);
     }
     inode_apply_change(inode, change);
     return 0;
@@ -137,7 +148,7 @@ static int tmpfs_allocate(struct file *file, int mode, u64 offset, u64 length)
     if (mode & FALLOC_FL_PUNCH_HOLE) {
         if (node->seals & WRITE_SEALS)
             return -EPERM;
-        pages_clear(&node->object, offset, end, false);
+        tmpfs_clear(node, offset, end);
         inode_touch(inode);
         return 0;
     }
@@ -150,7 +161,7 @@ static int tmpfs_allocate(struct file *file, int mode, u64 offset, u64 length)
                     : 0;
 
     if (error) {
-        vm_object_drop(&node->object, pages_for(inode->size), PAGES_END, true);
+        tmpfs_clear(node, inode->size, PAGES_END);
         return error;
     }
     inode->size = size;

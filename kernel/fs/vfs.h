@@ -14,6 +14,8 @@
 
 #define MODE_BITS 07777U
 #define MODE_ANY_EXECUTE 0111U
+#define MAX_DESCRIPTORS (KMALLOC_MAX / sizeof(struct file *))
+#define INOTIFY_MAX_QUEUED 16384
 
 /* A device number as stat gives it. */
 #define DEVICE_NUMBER(major, minor) (((minor)&0xffU) | (major) << 8 | ((minor) & ~0xffU) << 12)
@@ -219,6 +221,8 @@ struct mount *mount_create(const char *type, u64 magic);
 int mount_attach(struct inode *root, const char *path);
 /* Makes and attaches an empty tmpfs, whose root has the permissions `mode`. Or an error pointer. */
 struct mount *tmpfs_mount(const char *path, u32 mode);
+/* What every tmpfs, memfd and piece of shared memory holds. */
+extern size_t tmpfs_page_count;
 
 /* Paths in kernel memory, looked up as the current task from `directory_fd`, or AT_FDCWD. */
 
