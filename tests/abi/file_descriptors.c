@@ -10,6 +10,7 @@ enum {
 
 TEST(lowest_free)
 {
+    OK(syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0));
     int first = open_with("file", "");
 
     for (int i = 1; i < 200; i++)
