@@ -10,19 +10,21 @@ HOST_FILTERS := $(BUILD)/host/confine/filters
 all: $(BUILD)/picket
 
 $(BUILD)/picket: $(HOST_OBJECTS) $(HOST_FILTERS).o
-	$(CC) -static-pie -pthread -Wl,-z,relro,-z,now -o $@ $^ -lz
+	@echo LD $@
+	@$(CC) -static-pie -pthread -Wl,-z,relro,-z,now -o $@ $^ -lz
 
 $(BUILD)/host/%.o: host/%.c $(HOST_UAPI) | need/libseccomp-dev need/libxen-dev need/zlib1g-dev
 	@mkdir -p $(@D)
-	$(CC) $(HOST_CFLAGS) -MMD -MP -c $< -o $@
+	@echo CC $<
+	@$(CC) $(HOST_CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/host/cli/hardening.o: host-patches/hardening.config host-patches/hardening.cmdline
 
 $(HOST_FILTERS)-compiler: $(HOST_RULE_OBJECTS)
-	$(CC) -o $@ $^ -lseccomp
+	@$(CC) -o $@ $^ -lseccomp
 
 $(HOST_FILTERS).o: $(HOST_FILTERS)-compiler
-	$< >$(HOST_FILTERS).c
-	$(CC) $(HOST_CFLAGS) -c $(HOST_FILTERS).c -o $@
+	@$< >$(HOST_FILTERS).c
+	@$(CC) $(HOST_CFLAGS) -c $(HOST_FILTERS).c -o $@
 
 -include $(HOST_OBJECTS:.o=.d) $(HOST_RULE_OBJECTS:.o=.d)

@@ -60,7 +60,7 @@ void kvm_set_features(int vcpu_fd, struct kvm_cpuid2 *cpuid, uint32_t apic_id)
             break;
         case CPUID_XSAVE:
             if (entry->index == 0)
-                xcrs.xcrs[0].value = (uint64_t)entry->edx << 32 | entry->eax;
+                xcrs.xcrs[0].value = entry->eax & XCR0_USED;
             break;
         }
     }

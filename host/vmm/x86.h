@@ -14,6 +14,8 @@
 #define CPUID_ECX_HYPERVISOR (1U << 31)
 #define CPUID_ECX_SVM (1U << 2) /* In CPUID_AMD_FEATURES. */
 
+#define XCR0_USED 0xe7 /* x87, SSE, AVX and AVX-512: the state that the guest kernel saves. */
+
 #define SEGMENT_CODE 0xb
 #define SEGMENT_DATA 0x3
 #define SEGMENT_BUSY_TSS 0xb
