@@ -232,6 +232,8 @@ static long clone_task(const struct clone_args *request)
     u64 flags = request->flags;
 
     if (!implies(flags, CLONE_THREAD, CLONE_SIGHAND) || !implies(flags, CLONE_SIGHAND, CLONE_VM) ||
+        (flags & CLONE_FS && flags & (CLONE_NEWNS | CLONE_NEWUSER)) ||
+        (flags & CLONE_THREAD && flags & (CLONE_NEWPID | CLONE_NEWUSER)) ||
         (flags & CLONE_PIDFD && flags & (CLONE_THREAD | CLONE_DETACHED)) ||
         (flags & CLONE_CLEAR_SIGHAND && flags & CLONE_SIGHAND) ||
         request->exit_signal > SIGNAL_COUNT)

@@ -35,6 +35,16 @@ int futex_key_of(u32 *user, bool shared, struct futex_key *key)
     return 0;
 }
 
+int futex_key_if_equal(u32 *address, bool shared, u32 expected, struct futex_key *key)
+{
+    int error = futex_key_of(address, shared, key);
+    u32 value;
+
+    if (error || get_user(&value, address))
+        return error ? error : -EFAULT;
+    return value == expected ? 0 : -EAGAIN;
+}
+
 void futex_enqueue(struct futex_waiter *waiter)
 {
     struct futex_bucket *bucket = bucket_of(&waiter->key);
@@ -64,7 +74,7 @@ struct futex_waiter *futex_next(const struct futex_key *key, struct futex_waiter
     struct futex_waiter *waiter =
         previous ? TAILQ_NEXT(previous, link) : TAILQ_FIRST(bucket_of(key));
 
-    while (waiter && (waiter->key.within != key->within || waiter->key.offset != key->offset))
+    while (waiter && !futex_keys_equal(&waiter->key, key))
         waiter = TAILQ_NEXT(waiter, link);
     return waiter;
 }
@@ -90,13 +100,10 @@ _Atomic u32 *futex_word(u32 *address)
 static long wait(u32 *address, bool shared, u32 expected, u32 bits, u64 deadline)
 {
     struct futex_waiter waiter = {.task = current, .bits = bits};
-    int error = bits ? futex_key_of(address, shared, &waiter.key) : -EINVAL;
-    u32 value;
+    int error = bits ? futex_key_if_equal(address, shared, expected, &waiter.key) : -EINVAL;
 
-    if (error || get_user(&value, address))
-        return error ? error : -EFAULT;
-    if (value != expected)
-        return -EAGAIN;
+    if (error)
+        return error;
     futex_enqueue(&waiter);
     error = futex_sleep(&waiter, deadline);
     if (!error)
@@ -115,14 +122,14 @@ static long release(const struct futex_key *key, u32 bits, long wakes, long move
     for (struct futex_waiter *waiter = futex_next(key, NULL), *next; waiter && done < wakes + moves;
          waiter = next) {
         next = futex_next(key, waiter);
-        if (waiter->owner)
+        if (waiter->owner || waiter->next_lock.within)
             return -EINVAL;
         if (!(waiter->bits & bits))
             continue;
         if (done++ < wakes) {
             futex_dequeue(waiter);
             task_wake(waiter->task);
-        } else if (memcmp(key, target, sizeof *key) != 0) {
+        } else if (!futex_keys_equal(key, target)) {
             futex_dequeue(waiter);
             waiter->key = *target;
             futex_enqueue(waiter);
@@ -147,13 +154,11 @@ void futex_wake_one(u32 *address)
 static long requeue(u32 *from, u32 *to, bool shared, int wakes, int moves, const u32 *expected)
 {
     struct futex_key source, target;
-    int error = wakes < 0 || moves < 0 ? -EINVAL : futex_key_of(from, shared, &source);
-    u32 value;
+    int error = wakes < 0 || moves < 0 ? -EINVAL : futex_key_of(to, shared, &target);
 
     if (!error)
-        error = futex_key_of(to, shared, &target);
-    if (!error && expected)
-        error = get_user(&value, from) ? -EFAULT : value != *expected ? -EAGAIN : 0;
+        error = expected ? futex_key_if_equal(from, shared, *expected, &source)
+                         : futex_key_of(from, shared, &source);
     return error ? error : release(&source, FUTEX_BITSET_MATCH_ANY, wakes, moves, &target);
 }
 
@@ -208,7 +213,8 @@ static long wake_with_operation(u32 *first, u32 *second, bool shared, int first_
 static int read_deadline(int operation, const struct timespec *timeout, u64 *deadline)
 {
     int command = operation & FUTEX_CMD_MASK;
-    bool absolute = command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI2;
+    bool absolute = command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI2 ||
+                    command == FUTEX_WAIT_REQUEUE_PI;
     bool wall = operation & FUTEX_CLOCK_REALTIME;
     u64 time;
 
@@ -229,7 +235,6 @@ static int read_deadline(int operation, const struct timespec *timeout, u64 *dea
     return 0;
 }
 
-SYSCALL_LIMIT(futex, "no FUTEX_WAIT_REQUEUE_PI or FUTEX_CMP_REQUEUE_PI");
 SYSCALL(futex, u32 *, address, int, operation, u32, value, const struct timespec *, timeout, u32 *,
         second, u32, third)
 {
@@ -262,6 +267,11 @@ SYSCALL(futex, u32 *, address, int, operation, u32, value, const struct timespec
         return futex_lock(address, shared, deadline, true);
     case FUTEX_UNLOCK_PI:
         return futex_unlock(address, shared);
+    case FUTEX_WAIT_REQUEUE_PI:
+        return futex_wait_then_lock(address, second, shared, value, deadline);
+    case FUTEX_CMP_REQUEUE_PI:
+        return value == 1 ? futex_requeue_to_lock(address, second, shared, second_count, third)
+                          : -EINVAL;
     default:
         return -ENOSYS;
     }

@@ -41,15 +41,16 @@ static void stop_waiting(struct futex_waiter *waiter)
     waiter->task->awaited_lock = NULL;
 }
 
-static bool would_deadlock(const struct task *owner)
+static bool would_deadlock(const struct task *taker, const struct task *owner)
 {
-    for (int depth = 0; owner && owner != current && depth < LONGEST_CHAIN; depth++)
+    for (int depth = 0; owner && owner != taker && depth < LONGEST_CHAIN; depth++)
         owner = owner->awaited_lock ? owner->awaited_lock->owner : NULL;
     return owner;
 }
 
 /* Takes the futex and gives NULL, or marks it as contended and gives its owner or an error. */
-static struct task *take_or_mark(u32 *address, const struct futex_key *key)
+static struct task *take_or_mark(const struct task *taker, u32 *address,
+                                 const struct futex_key *key)
 {
     _Atomic u32 *word = futex_word(address);
     const struct futex_waiter *first = futex_next(key, NULL);
@@ -62,34 +63,30 @@ static struct task *take_or_mark(u32 *address, const struct futex_key *key)
         int tid = (int)(seen & FUTEX_TID_MASK);
         struct task *owner = first ? first->owner : task_find(tid);
         u32 wanted =
-            tid || first ? seen | FUTEX_WAITERS : (seen & FUTEX_OWNER_DIED) | current->pid->number;
+            tid || first ? seen | FUTEX_WAITERS : (seen & FUTEX_OWNER_DIED) | taker->pid->number;
 
-        if (would_deadlock(owner))
+        if (would_deadlock(taker, owner))
             return error_pointer(-EDEADLK);
         if (atomic_compare_exchange_strong(word, &seen, wanted))
             return tid && (!owner || !owner->space) ? error_pointer(-ESRCH) : owner;
     }
 }
 
-long futex_lock(u32 *address, bool shared, u64 deadline, bool only_try)
+static void start_waiting(struct futex_waiter *waiter, struct task *owner)
 {
-    struct futex_waiter waiter = {.task = current};
-    int error = futex_key_of(address, shared, &waiter.key);
-    struct task *owner = error ? error_pointer(error) : take_or_mark(address, &waiter.key);
-
-    if (!owner || pointer_error(owner))
-        return pointer_error(owner);
-    if (only_try)
-        return -EAGAIN;
-    futex_enqueue(&waiter);
-    lend_to(&waiter, owner);
-    current->awaited_lock = &waiter;
+    futex_enqueue(waiter);
+    lend_to(waiter, owner);
+    waiter->task->awaited_lock = waiter;
     futex_update_priority(owner);
-    error = futex_sleep(&waiter, deadline);
+}
+
+/* `error` is futex_sleep's. */
+static long finish_waiting(struct futex_waiter *waiter, u32 *address, int error)
+{
     if (error) {
-        stop_waiting(&waiter);
-        futex_update_priority(waiter.owner);
-        return error == -ERESTARTSYS ? -ERESTARTNOINTR : error;
+        stop_waiting(waiter);
+        futex_update_priority(waiter->owner);
+        return error;
     }
     /* An owner that died could not reach the word through our mapping. */
     _Atomic u32 *word = futex_word(address);
@@ -97,6 +94,66 @@ long futex_lock(u32 *address, bool shared, u64 deadline, bool only_try)
     if (word && (*word & FUTEX_TID_MASK) != current->pid->number)
         *word = current->pid->number | FUTEX_WAITERS | FUTEX_OWNER_DIED;
     return word ? 0 : -EFAULT;
+}
+
+long futex_lock(u32 *address, bool shared, u64 deadline, bool only_try)
+{
+    struct futex_waiter waiter = {.task = current};
+    long error = futex_key_of(address, shared, &waiter.key);
+    struct task *owner = error ? error_pointer(error) : take_or_mark(current, address, &waiter.key);
+
+    if (!owner || pointer_error(owner))
+        return pointer_error(owner);
+    if (only_try)
+        return -EAGAIN;
+    start_waiting(&waiter, owner);
+    error = finish_waiting(&waiter, address, futex_sleep(&waiter, deadline));
+    return error == -ERESTARTSYS ? -ERESTARTNOINTR : error;
+}
+
+long futex_wait_then_lock(u32 *address, u32 *lock, bool shared, u32 expected, u64 deadline)
+{
+    struct futex_waiter waiter = {.task = current};
+    long error = address == lock ? -EINVAL : futex_key_of(lock, shared, &waiter.next_lock);
+
+    if (!error)
+        error = futex_key_if_equal(address, shared, expected, &waiter.key);
+    if (error)
+        return error;
+    futex_enqueue(&waiter);
+    error = futex_sleep(&waiter, deadline);
+    if (error && !waiter.owner) {
+        futex_dequeue(&waiter);
+        return error == -ERESTARTSYS ? -ERESTARTNOINTR : error;
+    }
+    /* Once it has been moved, the first wait is over and must not be made again. */
+    error = finish_waiting(&waiter, lock, (int)error);
+    return error == -ERESTARTSYS ? -EAGAIN : error;
+}
+
+long futex_requeue_to_lock(u32 *address, u32 *lock, bool shared, int moves, u32 expected)
+{
+    struct futex_key source, target;
+    long error = moves < 0 ? -EINVAL : futex_key_of(lock, shared, &target), done = 0;
+    struct futex_waiter *waiter;
+
+    if (!error)
+        error = futex_key_if_equal(address, shared, expected, &source);
+    for (; !error && done <= moves && (waiter = futex_next(&source, NULL)); done++) {
+        if (futex_keys_equal(&source, &target) || !futex_keys_equal(&waiter->next_lock, &target))
+            return -EINVAL;
+        struct task *owner = take_or_mark(waiter->task, lock, &target);
+
+        if (pointer_error(owner))
+            return pointer_error(owner);
+        futex_dequeue(waiter);
+        waiter->key = target;
+        if (owner)
+            start_waiting(waiter, owner);
+        else
+            task_wake(waiter->task);
+    }
+    return error ? error : done;
 }
 
 /* Makes a futex's first waiter its owner. */

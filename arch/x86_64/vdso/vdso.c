@@ -12,6 +12,7 @@
 extern const struct vdso_data vdso_data;
 
 EXPORTED int __vdso_clock_gettime(int clock, struct timespec *time);
+EXPORTED int __vdso_clock_getres(int clock, struct timespec *resolution);
 EXPORTED int __vdso_gettimeofday(struct timeval *time, struct timezone *zone);
 EXPORTED long __vdso_time(long *seconds);
 EXPORTED int __vdso_getcpu(unsigned *cpu, unsigned *node);
@@ -32,21 +33,36 @@ static inline uint64_t read_clock(bool wall)
     }
 }
 
+static bool is_wall(int clock)
+{
+    return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE;
+}
+
+static bool follows_counter(int clock)
+{
+    return is_wall(clock) || clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_COARSE ||
+           clock == CLOCK_MONOTONIC_RAW || clock == CLOCK_BOOTTIME;
+}
+
+static int ask_kernel(long number, int clock, struct timespec *time)
+{
+    __asm__ volatile("syscall" : "+a"(number) : "D"(clock), "S"(time) : "rcx", "r11", "memory");
+    return (int)number;
+}
+
 int __vdso_clock_gettime(int clock, struct timespec *time)
 {
-    bool wall = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE;
-
-    if (!wall && clock != CLOCK_MONOTONIC && clock != CLOCK_MONOTONIC_COARSE &&
-        clock != CLOCK_MONOTONIC_RAW && clock != CLOCK_BOOTTIME) {
-        long result = __NR_clock_gettime;
-
-        __asm__ volatile("syscall" : "+a"(result) : "D"(clock), "S"(time) : "rcx", "r11", "memory");
-        return (int)result;
-    }
-    uint64_t now = read_clock(wall);
+    if (!follows_counter(clock))
+        return ask_kernel(__NR_clock_gettime, clock, time);
+    uint64_t now = read_clock(is_wall(clock));
 
     *time = (struct timespec){(long)(now / NS_PER_SECOND), (long)(now % NS_PER_SECOND)};
     return 0;
+}
+
+int __vdso_clock_getres(int clock, struct timespec *resolution)
+{
+    return ask_kernel(__NR_clock_getres, clock, resolution);
 }
 
 int __vdso_gettimeofday(struct timeval *time, struct timezone *zone)
