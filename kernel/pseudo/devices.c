@@ -55,15 +55,6 @@ static long give_zeros(struct iter *to)
     return iter_zero(to, BYTES_BETWEEN_PAUSES);
 }
 
-static long give_random(struct iter *to)
-{
-    char bytes[RANDOM_CHUNK];
-    size_t length = MIN(to->remaining, sizeof(bytes));
-
-    random_fill(bytes, length);
-    return iter_copy_out(to, bytes, length);
-}
-
 static long take_random(struct iter *from)
 {
     char bytes[RANDOM_CHUNK];
@@ -86,7 +77,7 @@ static struct vm_object *zero_mmap(struct file *file)
 
 static long random_read(struct file *file, struct iter *to, u64 *position)
 {
-    return repeat(give_random, to);
+    return random_copy_out(to);
 }
 
 static long random_write(struct file *file, struct iter *from, u64 *position)

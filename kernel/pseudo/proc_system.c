@@ -35,7 +35,7 @@ static void show_meminfo(struct text *text)
 {
     const struct memory_usage *usage = &memory_usage;
     size_t anonymous = usage->total - usage->free - usage->in_objects - usage->slab;
-    size_t cached_files = usage->in_objects;
+    size_t cached_files = usage->in_objects - tmpfs_page_count;
 
     memory_line(text, "MemTotal:", usage->total);
     memory_line(text, "MemFree:", usage->free);
@@ -43,15 +43,16 @@ static void show_meminfo(struct text *text)
     memory_line(text, "Buffers:", 0);
     memory_line(text, "Cached:", usage->in_objects);
     memory_line(text, "SwapCached:", 0);
-    memory_line(text, "Active:", anonymous);
+    memory_line(text, "Active:", anonymous + tmpfs_page_count);
     memory_line(text, "Inactive:", cached_files);
-    memory_line(text, "Active(anon):", anonymous);
+    memory_line(text, "Active(anon):", anonymous + tmpfs_page_count);
     memory_line(text, "Inactive(anon):", 0);
     memory_line(text, "Active(file):", 0);
     memory_line(text, "Inactive(file):", cached_files);
     memory_line(text, "SwapTotal:", 0);
     memory_line(text, "SwapFree:", 0);
     memory_line(text, "AnonPages:", anonymous);
+    memory_line(text, "Shmem:", tmpfs_page_count);
     memory_line(text, "Slab:", usage->slab);
     memory_line(text, "SReclaimable:", 0);
     memory_line(text, "SUnreclaim:", usage->slab);
@@ -59,36 +60,35 @@ static void show_meminfo(struct text *text)
     memory_line(text, "Hugepagesize:", HUGE_PAGES);
 }
 
-static u64 busy_time(void)
-{
-    u64 busy = 0;
+struct cpu_times {
+    u64 user, system, idle;
+};
 
-    FOR_EACH_CPU(cpu)
-        busy += cpu->busy_ns;
-    return busy;
+static struct cpu_times times_of(const struct cpu *first, unsigned count)
+{
+    struct cpu_times times = {0};
+    u64 elapsed = clock_monotonic() * count;
+
+    for (const struct cpu *cpu = first; cpu < first + count; cpu++) {
+        times.user += cpu->user_ns;
+        times.system += cpu->system_ns;
+    }
+    times.idle = elapsed - MIN(times.user + times.system, elapsed);
+    return times;
 }
 
-static u64 idle_time(u64 busy, unsigned cpus_counted)
+static void times_line(struct text *text, const char *label, struct cpu_times times)
 {
-    u64 total = clock_monotonic() * cpus_counted;
-
-    return total - MIN(busy, total);
-}
-
-/* A CPU's busy time is not divided by mode, so all of it stands under "user". */
-static void cpu_times(struct text *text, const char *label, u64 busy, unsigned cpus_counted)
-{
-    text_print(text, "cpu%s %lu 0 0 %lu 0 0 0 0 0 0\n", label, ticks(busy),
-               ticks(idle_time(busy, cpus_counted)));
+    text_print(text, "cpu%s %lu 0 %lu %lu 0 0 0 0 0 0\n", label, ticks(times.user),
+               ticks(times.system), ticks(times.idle));
 }
 
 static void show_system_stat(struct text *text)
 {
-    cpu_times(text, " ", busy_time(), cpu_count);
+    times_line(text, " ", times_of(cpus, cpu_count));
     FOR_EACH_CPU(cpu)
-        cpu_times(text, NUMBER_NAME(cpu->id), cpu->busy_ns, 1);
-    text_print(text, "intr 0\nctxt %lu\nbtime %lu\n",
-               host_shared ? host_shared->counters.context_switches : 0,
+        times_line(text, NUMBER_NAME(cpu->id), times_of(cpu, 1));
+    text_print(text, "intr 0\nctxt %lu\nbtime %lu\n", counters->context_switches,
                (clock_wall() - clock_monotonic()) / NS_PER_SECOND);
     text_print(text, "processes %lu\nprocs_running %u\nprocs_blocked 0\nsoftirq 0\n",
                task_totals.created, sched_runnable_count());
@@ -102,7 +102,7 @@ static void hundredths(struct text *text, u64 count, char separator)
 static void show_uptime(struct text *text)
 {
     hundredths(text, ticks(clock_monotonic()), ' ');
-    hundredths(text, ticks(idle_time(busy_time(), cpu_count)), '\n');
+    hundredths(text, ticks(times_of(cpus, cpu_count).idle), '\n');
 }
 
 static void show_loadavg(struct text *text)
