@@ -22,6 +22,7 @@ _Static_assert(HUGE_SIZE == HC_CHUNK, "a chunk is the largest block");
 struct page *page_array;
 struct memory_usage memory_usage;
 bool memory_wants_relief;
+unsigned memory_failures;
 
 static LIST_HEAD(page_list, page) free_blocks[HUGE_ORDER + 1], released_chunks;
 /* Chunks whose struct pages are not set up yet. */
@@ -89,6 +90,7 @@ struct page *block_alloc(unsigned order, bool zeroed)
         block = take_unused_chunk();
     if (unlikely(!block)) {
         memory_wants_relief = true;
+        memory_failures++;
         return NULL;
     }
     unsigned untouched = block->flags & PAGE_UNTOUCHED;

@@ -101,6 +101,8 @@ static inline bool memory_is_short(void)
 
 /* Whether memory_relieve has work to do. */
 extern bool memory_wants_relief;
+/* Counts failed allocations, which can be for want of adjacent pages alone. */
+extern unsigned memory_failures;
 /* Sleeps. Between system calls: reclaims caches and, if that is not enough, kills the largest
  * process. */
 void memory_relieve(void);

@@ -2,6 +2,7 @@
 #include "kernel/syscall/dispatch.h"
 
 #include "hypercall/hostcall.h"
+#include "kernel/fs/process.h"
 #include "kernel/mm/space.h"
 #include "kernel/proc/lifecycle.h"
 #include "kernel/signal/signal.h"
@@ -55,6 +56,15 @@ static void leave(struct registers *registers, bool interrupted)
     kernel_unlock();
 }
 
+/* A call must not fail for want of memory that caches hold, nor blame a good address for it. */
+static bool deserves_retry(long error, bool allocation_failed)
+{
+    if (error == -EFAULT)
+        return current->copy_lacked_memory;
+    return error == -ENOMEM && (allocation_failed || memory_is_short()) &&
+           fs_reclaim(memory_usage.total / 8);
+}
+
 void kernel_syscall(struct registers *registers)
 {
     u32 number = syscall_number(registers);
@@ -71,12 +81,13 @@ void kernel_syscall(struct registers *registers)
     }
     enter(cpu);
     task->copy_lacked_memory = false;
+    unsigned failures = memory_failures;
+
     if (unlikely(tracing))
         result = syscall_trace(slot, registers);
     else if (likely(syscall))
         result = syscall->call(registers);
-    /* The address was good: try again once memory has been found, or somebody killed for it. */
-    if (unlikely(result == -EFAULT) && task->copy_lacked_memory)
+    if (unlikely(result < 0) && deserves_retry(result, memory_failures != failures))
         result = -ERESTARTNOINTR;
     syscall_set_result(registers, result);
     leave(registers, result <= -ERESTARTSYS && result >= -ERESTARTNOHAND);

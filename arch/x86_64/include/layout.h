@@ -2,7 +2,9 @@
 #pragma once
 
 /* All physical memory is mapped from here on, the kernel's image with it. */
+#ifndef DIRECT_MAP /* Tests that run on the host choose their own. */
 #define DIRECT_MAP 0xffff800000000000
+#endif
 #define DIRECT_MAP_SIZE 0x8000000000
 /* Where other CPUs start: conventional memory that no firmware keeps. */
 #define TRAMPOLINE_ADDRESS 0x8000
