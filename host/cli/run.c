@@ -178,7 +178,7 @@ static uint64_t default_memory(void)
     struct sysinfo host;
 
     must(sysinfo(&host), "read the size of the host's memory");
-    return MIN(roundup(host.totalram * host.mem_unit / 2, HC_CHUNK), DEFAULT_MEMORY_LIMIT);
+    return MIN(whole_chunks(host.totalram * host.mem_unit / 2), DEFAULT_MEMORY_LIMIT);
 }
 
 static void inherit_attributes(struct hc_launch *attributes)

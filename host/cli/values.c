@@ -36,6 +36,11 @@ static double parse_decimal(const char *text, const char **rest)
     return end > text && end == text + strspn(text, "0123456789.") ? value : -1;
 }
 
+uint64_t whole_chunks(uint64_t bytes)
+{
+    return howmany(bytes, HC_CHUNK) * HC_CHUNK;
+}
+
 uint64_t parse_memory(const char *option, const char *text)
 {
     static const char units[] = "KMGT";
@@ -50,7 +55,7 @@ uint64_t parse_memory(const char *option, const char *text)
         (*rest && strcasecmp(rest, "B") != 0 && strcasecmp(rest, "iB") != 0))
         fail("--%s takes a size from %lluM to %lluG, not '%s'", option, MIN_MEMORY / MIB,
              MAX_MEMORY / GIB, text);
-    return roundup((uint64_t)bytes, HC_CHUNK);
+    return whole_chunks((uint64_t)bytes);
 }
 
 uint64_t parse_seconds(const char *option, const char *text)

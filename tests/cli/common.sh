@@ -15,7 +15,8 @@ start_guest() {
     local options
     read -ra options <<<"${place_options[$PLACE]}"
     rm -f stdout
-    env --default-signal picket run "${options[@]}" "$@" >stdout 2>stderr <&0 &
+    # Bash would give a background job /dev/null for stdin, and have it ignore SIGINT.
+    { env --default-signal picket run "${options[@]}" "$@" >stdout 2>stderr <&9 9<&- & } 9<&0
     picket_pid=$!
     wait_until grep -qs ready stdout
 }

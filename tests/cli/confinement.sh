@@ -6,6 +6,8 @@ source "$ROOT/tests/cli/common.sh"
 
 # The guest gets writable/ and fixed/, and not outside/.
 make_files() {
+    kill_background_jobs
+    wait
     rm -rf outside writable fixed
     mkdir -p outside writable/deep fixed
     echo secret >outside/file
@@ -69,10 +71,8 @@ test_read_only_share() {
 
 # The host keeps exchanging a directory for a link that leads outside.
 start_swapping() {
-    [[ ! -v swapper ]] || kill "$swapper"
     echo harmless >writable/deep/file
     "$PROGRAMS/probe" swap "$PWD/writable/deep" "$PWD/writable/absolute" &
-    swapper=$!
     wait_until test -L writable/deep
 }
 
@@ -126,10 +126,12 @@ test_unix_sockets() {
 
 test_host_loopback() {
     local port
-    port=$(free_port)
-    make_files
-    serve "$port"
-    assert_contained leaked "../fixed/probe fetch $port"
+    serve_on_port() {
+        port=$(free_port)
+        echo "$port" >fixed/port
+        serve "$port"
+    }
+    assert_contained leaked '../fixed/probe fetch "$(cat ../fixed/port)"' serve_on_port
     assert_equal "$(in_picket --net host ../fixed/probe fetch "$port")" secret
 }
 
