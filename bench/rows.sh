@@ -31,7 +31,7 @@ row redis-get 'Redis GET' "$usual" redis get
 row redis-set 'Redis SET' "$usual" redis set
 row nginx-small 'nginx, 1 KiB file' "$usual" nginx small
 row nginx-large 'nginx, 1 MiB file' "$usual" nginx medium
-row sqlite 'SQLite, 200 committed inserts' "$usual" script 'sqlite3 db <../../read-only/inserts.sql'
+row sqlite 'SQLite, 50 committed inserts' "$usual" script 'sqlite3 db <../../read-only/inserts.sql'
 rounds=1 row files 'untar, find and delete 10,000 files' "$usual" \
     script 'tar -xf ../../read-only/tree.tar && find tree -type f && rm -r tree'
 rounds=1 row make 'make -j2' "$usual" script 'make -j2 -f ../../read-only/project/Makefile'

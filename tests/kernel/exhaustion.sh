@@ -1,0 +1,49 @@
+#!/bin/bash
+# A guest that runs out of something refuses, or kills its largest process, and carries on.
+# runs: qemu-1 qemu-2 exit
+source "$ROOT/tests/lib.sh"
+
+# check_exhaustion RESOURCE OUTCOMES
+check_exhaustion() {
+    assert_status 0 guest --memory 48M "$PROGRAMS/exhaust" "$1"
+    assert_match "$(<stdout)" "^($2)\$"
+    [[ $(<stdout) != KILL ]] || assert_match "$(<stderr)" '[Oo]ut of memory.*exhaust'
+}
+
+test_private_memory() {
+    check_exhaustion memory 'KILL|ENOMEM'
+}
+
+test_shared_memory() {
+    check_exhaustion shared 'KILL|ENOMEM'
+}
+
+test_page_tables() {
+    check_exhaustion tables 'KILL|ENOMEM'
+}
+
+test_mappings() {
+    check_exhaustion mappings 'KILL|ENOMEM'
+}
+
+test_processes() {
+    check_exhaustion processes 'KILL|ENOMEM|EAGAIN'
+}
+
+test_threads() {
+    check_exhaustion threads 'KILL|EAGAIN'
+}
+
+test_pipes() {
+    check_exhaustion pipes 'KILL|ENOMEM|EMFILE|ENFILE'
+}
+
+test_queued_signals() {
+    check_exhaustion signals 'KILL|EAGAIN'
+}
+
+test_timers() {
+    check_exhaustion timers 'KILL|ENOMEM|EAGAIN'
+}
+
+run_cases "$@"
