@@ -145,12 +145,14 @@ struct hc_request {
 enum hc_event_type {
     HC_EVENT_DONE,            /* id: slot; data: result. */
     HC_EVENT_READY,           /* id: poll mask; data: the cookie given to WATCH. */
-    HC_EVENT_SIGNAL,          /* id: launch; data: signal. */
+    HC_EVENT_SIGNAL,          /* id: launch, or HC_EVERY_PROCESS; data: signal. */
     HC_EVENT_TERMINAL_SIGNAL, /* As above, raised by the terminal: for its foreground group. */
     HC_EVENT_LAUNCH,          /* LAUNCH has another program. */
     HC_EVENT_CLOCK,           /* Ask CLOCK again: the wall clock was set, or may have drifted. */
     HC_EVENT_FILES,           /* See abi_files.h. */
 };
+
+#define HC_EVERY_PROCESS UINT32_MAX
 
 struct hc_event {
     uint32_t type;
@@ -241,6 +243,11 @@ enum hc_mount_kind {
     HC_MOUNT_TEXT,    /* A file that holds the text. */
 };
 
+enum hc_mount_flag {
+    HC_MOUNT_NO_EXEC = 1,
+    HC_MOUNT_GIVES_OWNER = 2, /* In a share, the guest gives each new file to whoever made it. */
+};
+
 /*
  * The mount table is a run of these, parents first, the first being "/". The guest supplies
  * missing parent directories and mount points without changing any share.
@@ -250,8 +257,10 @@ struct hc_mount {
     uint32_t kind;
     uint32_t handle;
     uint32_t read_only;
-    uint32_t mode;
-    char strings[]; /* The guest path and the text, each ended by NUL. */
+    uint32_t flags;
+    uint32_t mode, uid, gid; /* Of a tmpfs's root. */
+    uint64_t byte_limit;     /* The most that a tmpfs, or /dev, may hold; or 0. */
+    char strings[];          /* The guest path and the text, each ended by NUL. */
 };
 
 /* A standard stream. Streams that share an open file description on the host share the handle. */
@@ -265,9 +274,17 @@ struct hc_stream {
 #define HC_LIMITS 16
 #define HC_MAX_GROUPS 256
 
+enum hc_launch_flag {
+    HC_LAUNCH_SESSION = 1, /* It leads a session. Otherwise it is a job of process 1. */
+    HC_LAUNCH_NO_NEW_PRIVILEGES = 2,
+    HC_LAUNCH_LIST = 4, /* There is no program: the guest lists its processes on stdout. */
+};
+
 /* A program to start. The guest searches the PATH in its environment for a name with no slash. */
 struct hc_launch {
     uint32_t id;
+    uint32_t flags;
+    uint32_t task_limit; /* The most threads that all programs together may have; or 0. */
     uint32_t uid, gid, umask;
     uint32_t group_count;
     uint32_t groups[HC_MAX_GROUPS];
@@ -275,6 +292,7 @@ struct hc_launch {
     uint32_t limits_given; /* Bit N: limits[N] replaces the guest's default. */
     uint64_t limits[HC_LIMITS][2];
     uint64_t capabilities; /* The bounding set, which root then holds. */
+    uint64_t ambient_capabilities;
     uint64_t ignored_signals;
     struct hc_stream streams[3];
     char strings[]; /* Directory, program, arguments, environment: each ended by NUL. */

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "kernel/boot_info.h"
 #include "kernel/lib/base.h"
 
 #include "arch.h"
@@ -10,26 +11,10 @@
 #include <linux/signal.h>
 
 #define MAX_CPUS 64
-#define BOOT_MAX_RANGES 128
 
 struct cpu;
 struct task;
 struct signal_action;
-
-struct memory_range {
-    u64 start, end;
-};
-
-/* All that a boot entry learns. */
-struct boot_info {
-    struct memory_range ram[BOOT_MAX_RANGES]; /* In order of address. */
-    unsigned ram_count;
-    u64 image_end;              /* Everything below belongs to the kernel's image or to firmware. */
-    struct memory_range module; /* Empty if there is none. */
-    u64 firmware_tables;        /* ACPI's root pointer, or 0. */
-    bool has_broker;
-    char command_line[2048];
-};
 
 /* Brings up the direct map, the boot CPU's timer and its interrupts, once pages can be allocated.
  */

@@ -8,12 +8,15 @@ NEWLIB_SOURCES := \
 	stdio/vfprintf
 LIBC_OBJECTS := $(NEWLIB_SOURCES:%=$(NEWLIB)/%.o) $(NEWLIB)/glue.o
 
+COMPILER_HEADERS := $(shell $(CC) -print-file-name=include)
+$(BUILD)/lint/%: private COMPILER_HEADERS = $(lastword $(wildcard /usr/lib/clang/*/include))
+
 # Ring-0 code never touches the vector registers, which hold the program's state.
-RING0_CFLAGS := -O2 -g -ffreestanding -fbuiltin -fpie -fvisibility=hidden -mno-red-zone \
+RING0_CFLAGS = -O2 -g -ffreestanding -fbuiltin -fpie -fvisibility=hidden -mno-red-zone \
 	-mgeneral-regs-only -fno-stack-protector -fno-asynchronous-unwind-tables -fcf-protection=none \
 	-fno-strict-aliasing -fno-omit-frame-pointer -fwrapv -ffunction-sections -fdata-sections \
 	-nostdinc -isystem libc -isystem $(NEWLIB)/include \
-	-isystem $(shell $(CC) -print-file-name=include)
+	-isystem $(COMPILER_HEADERS)
 NEWLIB_CFLAGS := $(RING0_CFLAGS) -fno-builtin -w -D__SINGLE_THREAD__ -DINTEGER_ONLY -DSTRING_ONLY \
 	-DNO_FLOATING_POINT
 

@@ -18,6 +18,7 @@ enum apic_register {
     APIC_DESTINATION = 0x31,
     APIC_TIMER = 0x32,
     APIC_TIMER_START = 0x38,
+    APIC_TIMER_COUNT = 0x39,
     APIC_TIMER_DIVIDE = 0x3e,
 };
 
@@ -25,14 +26,17 @@ _Static_assert(VECTOR_HOST == HC_VECTOR, "the host's interrupt");
 
 u64 apic_timer_hz = HC_APIC_HZ;
 
+static volatile u32 *in_memory(enum apic_register number)
+{
+    return physical_to_virtual(APIC_ADDRESS + number * 16UL);
+}
+
 static void apic_write(enum apic_register number, u64 value)
 {
-    volatile u32 *memory = physical_to_virtual(APIC_ADDRESS + number * 16UL);
-
     if (cpu_features.x2apic)
         msr_write(MSR_X2APIC + number, value);
     else
-        *memory = value;
+        *in_memory(number) = value;
 }
 
 static void apic_send(u32 apic_id, u32 command)
@@ -76,4 +80,10 @@ void arch_set_timer(u64 delay)
     u64 ticks = MIN(delay, longest) * (apic_timer_hz / TIMER_DIVISOR / 1000) / NS_PER_MS + 1;
 
     apic_write(APIC_TIMER_START, MIN(ticks, UINT32_MAX));
+}
+
+u64 apic_timer_remaining(void)
+{
+    return TIMER_DIVISOR * (cpu_features.x2apic ? msr_read(MSR_X2APIC + APIC_TIMER_COUNT)
+                                                : *in_memory(APIC_TIMER_COUNT));
 }

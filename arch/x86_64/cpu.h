@@ -99,6 +99,8 @@ void paging_init(const struct boot_info *boot);
 /* apic.c */
 extern u64 apic_timer_hz;
 void apic_enable(void);
+/* What is left of the last arch_set_timer, in the units of apic_timer_hz. */
+u64 apic_timer_remaining(void);
 void apic_acknowledge(void);
 void apic_start_cpu(u32 apic_id, u64 entry_physical);
 
@@ -121,5 +123,3 @@ void trap(struct registers *registers);
 _Noreturn void secondary_main(struct cpu *cpu);
 /* Every boot entry ends here, with `boot` filled in. */
 _Noreturn void arch_main(struct boot_info *boot);
-/* Adds RAM to `boot`, in any order. */
-void boot_add_ram(struct boot_info *boot, u64 start, u64 size);

@@ -6,7 +6,7 @@
 
 void host_synchronize_clock(void)
 {
-    struct hc_clock clock;
+    struct hc_clock clock = {0};
     u64 asked = arch_counter();
 
     if (host_call(HC_CLOCK, hc_bytes(&clock, sizeof clock)) < 0 || !clock.tsc_hz)

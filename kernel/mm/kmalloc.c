@@ -29,12 +29,11 @@ static struct page *slab_create(unsigned class)
         return NULL;
     slab->flags = PAGE_SLAB;
     slab->order = class;
-    slab->free_objects = NULL;
-    for (size_t offset = 0; offset + size <= PAGE_SIZE; offset += size) {
-        void **object = (void **)((char *)page_data(slab) + offset);
+    slab->free_objects = page_data(slab);
+    for (size_t next = size; next <= PAGE_SIZE; next += size) {
+        char *following = (char *)page_data(slab) + next;
 
-        *object = slab->free_objects;
-        slab->free_objects = object;
+        *(void **)(following - size) = next + size <= PAGE_SIZE ? following : NULL;
     }
     LIST_INSERT_HEAD(&partial_slabs[class], slab, link);
     memory_usage.slab++;

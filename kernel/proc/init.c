@@ -75,12 +75,12 @@ static void start_next_program(void)
         return;
     }
     int id = (int)launch->id;
+    bool is_job = !(launch->flags & HC_LAUNCH_SESSION);
     struct task *task = task_spawn(launch_program, launch);
 
     if (!pointer_error(task)) {
         task->process->launch_id = id;
-        /* The first program is a job of ours. Later ones start sessions of their own. */
-        if (!id)
+        if (is_job)
             process_join_group(task->process, task->pid);
         return;
     }
@@ -130,17 +130,25 @@ void launch_signal(int launch_id, int number, bool from_terminal)
     siginfo_t info = signal_from_kernel(number);
     struct process *program;
 
+    if (number < 1 || number > SIGNAL_COUNT)
+        return;
+    if (!from_terminal)
+        info.si_code = SI_USER;
+    if (launch_id == (int)HC_EVERY_PROCESS) {
+        FOR_EACH_PROCESS(process)
+            if (process != init_process)
+                signal_process(process, &info);
+        return;
+    }
     TAILQ_FOREACH(program, &init_process->children, sibling_link)
         if (program->launch_id == launch_id)
             break;
-    if (!program || number < 1 || number > SIGNAL_COUNT)
+    if (!program)
         return;
     struct pid *foreground = from_terminal ? tty_foreground_group(program->session) : NULL;
 
-    if (from_terminal) {
+    if (from_terminal)
         signal_group(foreground ? foreground : program->group, number);
-    } else {
-        info.si_code = SI_USER;
+    else
         signal_process(program, &info);
-    }
 }

@@ -1,12 +1,15 @@
 /* Turning a struct hc_launch into a running program. */
 #include "kernel/proc/launch.h"
 
+#include "kernel/fs/file.h"
 #include "kernel/fs/process.h"
 #include "kernel/proc/exec.h"
 #include "kernel/proc/lifecycle.h"
 #include "kernel/syscall/dispatch.h"
 #include "kernel/time/process_timers.h"
 #include "kernel/tty/tty.h"
+
+#define LINE_SIZE 512
 
 static const char *next_string(const char *string)
 {
@@ -31,6 +34,51 @@ const char *describe_error(long error)
     }
 }
 
+static void print_to(int fd, const char *format, ...)
+{
+    struct file *file = fd_get(fd);
+    char text[LINE_SIZE];
+    va_list arguments;
+
+    if (!file)
+        return;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    struct iter from = iter_kernel(text, strlen(text));
+
+    file_write(file, &from, NULL);
+    file_put(file);
+}
+
+/* The log goes to the first program's caller. A later program has a caller of its own. */
+static void complain(const char *action, const char *name, const char *reason)
+{
+    if (current->process->launch_id)
+        print_to(2, "picket: cannot %s %s: %s\n", action, name, reason);
+    else
+        log_line("cannot %s %s: %s", action, name, reason);
+}
+
+static void list_processes(void)
+{
+    int id = init_process->id;
+
+    print_to(1, "%-10s %7s %7s %s\n", "UID", "PID", "PPID", "CMD");
+    /* A write may sleep, so only the ID is kept across it. */
+    for (struct process *each; (each = process_after(id));) {
+        const struct task *task = process_live_thread(each);
+        char name[TASK_NAME_SIZE] = "";
+
+        id = each->id;
+        for (int i = 0; task->name[i]; i++)
+            name[i] = task->name[i] < ' ' || task->name[i] > '~' ? '?' : task->name[i];
+        if (each != current->process)
+            print_to(1, "%-10u %7d %7d %s\n", task->cred->user.effective, id, each->parent_id,
+                     name);
+    }
+}
+
 static int adopt_identity(const struct hc_launch *launch)
 {
     struct process *process = current->process;
@@ -43,8 +91,13 @@ static int adopt_identity(const struct hc_launch *launch)
     memcpy(cred->groups, launch->groups, launch->group_count * sizeof *cred->groups);
     cred_sort_groups(cred);
     cred->bounding = launch->capabilities & ALL_CAPABILITIES;
+    cred->inheritable = cred->ambient = launch->ambient_capabilities & cred->bounding;
     cred_apply_exec(cred);
     cred_commit(cred);
+    current->no_new_privileges = launch->flags & HC_LAUNCH_NO_NEW_PRIVILEGES;
+    /* Process 1 is not counted. */
+    if (launch->task_limit && launch->task_limit < task_totals.limit)
+        task_totals.limit = launch->task_limit + 1;
     current->fs->umask = launch->umask;
     for (int resource = 0; resource < RLIM_NLIMITS; resource++)
         if (launch->limits_given & BIT(resource))
@@ -137,8 +190,7 @@ static int execute(const struct hc_launch *launch, const char *name)
         error = program_execute(&program, AT_FDCWD, 0);
     kfree(program.strings);
     if (error)
-        log_line("cannot run %s: %s", name,
-                 program.complaint ? program.complaint : describe_error(error));
+        complain("run", name, program.complaint ? program.complaint : describe_error(error));
     return error;
 }
 
@@ -147,19 +199,23 @@ static int become_program(const struct hc_launch *launch)
 {
     const char *directory = launch->strings;
 
-    if (launch->id)
+    if (launch->flags & HC_LAUNCH_SESSION)
         process_start_session();
     int error = open_streams(launch);
 
     if (!error)
         error = adopt_identity(launch);
     if (error) {
-        log_line("cannot start the program: %s", describe_error(error));
+        complain("start", "the program", describe_error(error));
         return STATUS_PICKET_FAILED;
+    }
+    if (launch->flags & HC_LAUNCH_LIST) {
+        list_processes();
+        return 0;
     }
     error = fs_change_directory(directory);
     if (error) {
-        log_line("cannot change to the directory %s: %s", directory, describe_error(error));
+        complain("change to the directory", directory, describe_error(error));
         return STATUS_PICKET_FAILED;
     }
     error = execute(launch, next_string(directory));
@@ -168,9 +224,10 @@ static int become_program(const struct hc_launch *launch)
 
 void launch_program(void *launch)
 {
+    bool only_lists = ((struct hc_launch *)launch)->flags & HC_LAUNCH_LIST;
     int code = become_program(launch);
 
     kfree(launch);
-    if (code)
+    if (code || only_lists)
         task_exit(STATUS_EXITED(code));
 }

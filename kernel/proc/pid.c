@@ -131,7 +131,7 @@ SYSCALL(setpgid, int, pid, int, group_id)
     struct pid *group = group_id ? pid_find(group_id) : process->pid;
     const struct process *member = group ? LIST_FIRST(&group->group) : NULL;
 
-    if (process->session == process->pid ||
+    if (!group || process->session == process->pid ||
         (group != process->pid && (!member || member->session != caller->session)))
         return -EPERM;
     process_join_group(process, group);

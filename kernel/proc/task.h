@@ -117,9 +117,9 @@ static inline u64 current_limit(int resource)
 /* Each gives NULL if there is none, and takes no reference. */
 struct pid *pid_find(int number);
 struct task *task_find(int tid);
-struct process *process_find(int pid);
-/* The process with the lowest ID above `pid`. */
-struct process *process_after(int pid);
+struct process *process_find(int number);
+/* The process with the lowest ID above `number`. */
+struct process *process_after(int number);
 /* A thread that is not exiting if there is one, or else the leader. */
 struct task *process_live_thread(struct process *process);
 

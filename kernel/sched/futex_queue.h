@@ -23,7 +23,7 @@ struct futex_waiter {
 };
 
 /* 0, -EINVAL or -EFAULT. */
-int futex_key_of(u32 *address, bool shared, struct futex_key *key);
+int futex_key_of(u32 *user, bool shared, struct futex_key *key);
 /* As above, and -EAGAIN unless the word holds `expected`. */
 int futex_key_if_equal(u32 *address, bool shared, u32 expected, struct futex_key *key);
 

@@ -344,7 +344,8 @@ void sched_begin_host_wait(void)
     struct cpu *cpu = this_cpu();
 
     sched_account(cpu, false);
-    cpu->waits_for_host = cpu->halted = true;
+    cpu->waits_for_host = true;
+    cpu->halted = true;
     cpu->task->sched.state = TASK_SLEEPING;
     cpu->task->sched.sleep_mode = SLEEP_INTERRUPTIBLE;
     runnable_count--;
@@ -355,7 +356,8 @@ void sched_end_host_wait(void)
     struct cpu *cpu = this_cpu();
 
     sched_account(cpu, false);
-    cpu->waits_for_host = cpu->halted = false;
+    cpu->waits_for_host = false;
+    cpu->halted = false;
     runnable_count += cpu->task->sched.state != TASK_RUNNABLE;
     cpu->task->sched.state = TASK_RUNNABLE;
 }

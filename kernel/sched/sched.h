@@ -56,7 +56,7 @@ struct cpu {
     unsigned queued;
     u64 virtual_clock;
     u64 accounted_until, slice_start;
-    u64 user_ns, system_ns, busy_ns;
+    u64 user_ns, system_ns;
     struct timer slice_timer;
     RB_HEAD(timer_tree, timer) timers;
     u64 timer_programmed;
