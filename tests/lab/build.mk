@@ -1,4 +1,4 @@
-.PHONY: test-patches test-patches-debug test-patches-kicks test-patches-builds
+.PHONY: test-patches test-patches-debug test-patches-kicks test-patches-leaks test-patches-builds
 
 define LINK_WITH_TINY_VM
 @mkdir -p $(@D)
@@ -17,7 +17,7 @@ $(BUILD)/lint/tests/lab/probe.c.tidy: $(BUILD)/include/linux/lab_probe.h
 
 # The checks of the series that take too long for `make test`.
 test-patches:
-	$(MAKE) -j1 test-patches-debug test-patches-kicks test-patches-builds
+	$(MAKE) -j1 test-patches-debug test-patches-kicks test-patches-leaks test-patches-builds
 
 test-patches-debug:
 	tests/lab/run --debug --append kvm_amd.nested=1 -- tests/lab/selftests </dev/null
@@ -25,6 +25,9 @@ test-patches-debug:
 # 200,000 kicks in each of five states.
 test-patches-kicks:
 	tests/lab/run -- sh -c '"$$LAB_KERNEL/user_exit_test" 200000' </dev/null
+
+test-patches-leaks: all
+	KILL_ROUNDS=200 BUILD=$(BUILD) tests/run --verbose lab/hardened:kills_leak_nothing
 
 test-patches-builds:
 	tests/lab/build-each-patch
