@@ -124,3 +124,8 @@ void file_base_name(const struct file *file, char *name, size_t size)
 
     strlcpy(name, text + (*text == '/'), size);
 }
+
+bool file_may_map_executable(const struct file *file)
+{
+    return !file->inode->mount->no_execute;
+}

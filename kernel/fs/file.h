@@ -14,14 +14,20 @@ struct vm_object;
 
 /* Given to `poll` by whoever wants to hear of changes. */
 struct poller {
-    void (*add)(struct poller *poller, struct waitqueue *queue);
+    void (*add)(struct poller *poller, struct waitqueue *queue); /* NULL just to ask. */
+    u32 ignored; /* Poll bits that need not be exact. */
 };
 
 /* A file has at most two queues, and they live as long as it does. `poller` may be NULL. */
 static inline void poller_add(struct poller *poller, struct waitqueue *queue)
 {
-    if (poller)
+    if (poller && poller->add)
         poller->add(poller, queue);
+}
+
+static inline u32 poller_wanted(const struct poller *poller)
+{
+    return poller ? ~poller->ignored : UINT32_MAX;
 }
 
 /* Any may be NULL. */
@@ -90,6 +96,8 @@ long file_read(struct file *file, struct iter *to, u64 *position);
 long file_write(struct file *file, struct iter *from, u64 *position);
 /* For `seek`: moves the position as lseek does in a file of `size` bytes with no holes. */
 long file_seek_within(struct file *file, i64 offset, int whence, u64 size);
+/* False on a mount that allows no execution. */
+bool file_may_map_executable(const struct file *file);
 /* Sends a signal, such as SIGURG, to whoever F_SETOWN named. */
 void file_signal_owner(struct file *file, int number);
 

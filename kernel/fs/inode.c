@@ -60,6 +60,8 @@ int inode_permission(const struct inode *inode, unsigned access)
     if ((access & MAY_WRITE) && inode->mount->read_only &&
         (S_ISREG(granted) || S_ISDIR(granted) || S_ISLNK(granted)))
         return -EROFS;
+    if ((access & MAY_EXECUTE) && S_ISREG(granted) && inode->mount->no_execute)
+        return -EACCES;
     if (inode->uid == cred->user.fs)
         granted >>= OWNER_SHIFT;
     else if (((granted ^ granted >> GROUP_SHIFT) & access) && cred_in_group(cred, inode->gid))

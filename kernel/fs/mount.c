@@ -157,24 +157,47 @@ static int supply_file(const char *path, const struct new_node *node, const char
     return error;
 }
 
+static int mount_file_system(const struct hc_mount *entry, const char *path)
+{
+    if (entry->kind == HC_MOUNT_SHARE)
+        return share_mount(path, entry->handle, entry->read_only);
+    if (entry->kind == HC_MOUNT_TMPFS)
+        return (int)pointer_error(tmpfs_mount(path, entry->mode));
+    return pseudo_mount(entry->kind, path);
+}
+
+static int apply_options(const struct hc_mount *entry, const char *path)
+{
+    struct dentry *root = path_lookup(AT_FDCWD, path, 0);
+
+    if (pointer_error(root))
+        return (int)pointer_error(root);
+    struct mount *mount = root->inode->mount;
+
+    mount->no_execute = entry->flags & HC_MOUNT_NO_EXEC;
+    mount->gives_owner = entry->flags & HC_MOUNT_GIVES_OWNER;
+    if (is_tmpfs(root->inode)) {
+        mount->read_only = entry->read_only;
+        mount->page_limit = pages_for(entry->byte_limit);
+        root->inode->uid = entry->uid;
+        root->inode->gid = entry->gid;
+    }
+    dentry_put(root);
+    return 0;
+}
+
 int fs_mount_entry(const struct hc_mount *entry)
 {
     const char *path = entry->strings, *text = path + strlen(path) + 1;
-    struct mount *mount;
 
-    switch (entry->kind) {
-    case HC_MOUNT_SHARE:
-        return share_mount(path, entry->handle, entry->read_only);
-    case HC_MOUNT_TMPFS:
-        mount = tmpfs_mount(path, entry->mode);
-        if (!pointer_error(mount))
-            mount->read_only = entry->read_only;
-        return (int)pointer_error(mount);
-    case HC_MOUNT_SYMLINK:
+    if (entry->kind == HC_MOUNT_SYMLINK)
         return supply_file(path, &(struct new_node){.mode = S_IFLNK | 0777, .link = text}, NULL);
-    case HC_MOUNT_TEXT:
+    if (entry->kind == HC_MOUNT_TEXT)
         return supply_file(path, &(struct new_node){.mode = S_IFREG | 0644}, text);
-    default:
-        return pseudo_mount(entry->kind, path);
-    }
+    int error = mount_file_system(entry, path);
+
+    /* A share's root would have to be asked for, and few have options. */
+    if (error || (entry->kind == HC_MOUNT_SHARE && !entry->flags))
+        return error;
+    return apply_options(entry, path);
 }

@@ -145,9 +145,9 @@ static long report_statfs(struct dentry *dentry, struct statfs *user)
     };
     int error = inode->ops->statfs ? inode->ops->statfs(dentry, &status) : 0;
 
-    status.f_flags = ST_VALID | ST_RELATIME | MS_NOSUID |
-                     (inode->mount->read_only ? MS_RDONLY : 0) |
-                     (inode->mount->has_devices ? 0 : MS_NODEV);
+    status.f_flags =
+        ST_VALID | ST_RELATIME | MS_NOSUID | (inode->mount->read_only ? MS_RDONLY : 0) |
+        (inode->mount->has_devices ? 0 : MS_NODEV) | (inode->mount->no_execute ? MS_NOEXEC : 0);
     dentry_put(dentry);
     return error ? error : copy_to_user(user, &status, sizeof(status));
 }

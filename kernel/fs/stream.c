@@ -73,7 +73,7 @@ static long stream_ioctl(struct file *file, unsigned request, void *argument)
 static u32 stream_poll(struct file *file, struct poller *poller)
 {
     poller_add(poller, &stream_of(file)->waiters);
-    return host_stream_poll(stream_of(file));
+    return host_stream_poll_for(stream_of(file), poller_wanted(poller));
 }
 
 bool stream_allows(const struct file *file, unsigned stream_flags)

@@ -168,8 +168,15 @@ static int tmpfs_refresh(struct dentry *dentry)
 
 static int tmpfs_statfs(struct dentry *dentry, struct statfs *status)
 {
-    status->f_blocks = status->f_files = (long)memory_usage.total;
-    status->f_bfree = status->f_bavail = status->f_ffree = (long)memory_usage.free;
+    const struct mount *mount = dentry->inode->mount;
+    size_t total = mount->page_limit ? mount->page_limit : memory_usage.total;
+    size_t obtainable = memory_usage.free + memory_usage.in_objects - tmpfs_page_count;
+
+    status->f_blocks = (long)total;
+    status->f_bfree = status->f_bavail =
+        (long)MIN(total - MIN(total, mount->page_count), obtainable);
+    status->f_files = (long)memory_usage.total;
+    status->f_ffree = (long)obtainable;
     return 0;
 }
 

@@ -8,32 +8,49 @@
 
 size_t tmpfs_page_count;
 
+static struct tmpfs_inode *node_of(struct vm_object *object)
+{
+    return CONTAINER_OF(object, struct tmpfs_inode, object);
+}
+
+static void count_pages(struct tmpfs_inode *node, size_t before)
+{
+    tmpfs_page_count += node->object.page_count - before;
+    node->inode.mount->page_count += node->object.page_count - before;
+}
+
 static int add_zero_page(struct vm_object *object, u64 index)
 {
+    const struct mount *mount = node_of(object)->inode.mount;
+    size_t before = object->page_count;
+
+    if (mount->page_limit && mount->page_count >= mount->page_limit)
+        return -ENOSPC;
     struct page *page = page_alloc_zeroed();
     int error = page ? vm_object_insert(object, index, page) : -ENOMEM;
 
-    tmpfs_page_count += !error;
+    count_pages(node_of(object), before);
     return error;
 }
 
 void tmpfs_clear(struct tmpfs_inode *node, u64 start, u64 end)
 {
-    tmpfs_page_count -= node->object.page_count;
+    size_t before = node->object.page_count;
+
     pages_clear(&node->object, start, end, end == PAGES_END);
-    tmpfs_page_count += node->object.page_count;
+    count_pages(node, before);
 }
 
 static int tmpfs_fill(struct vm_object *object, u64 index)
 {
-    const struct inode *inode = &CONTAINER_OF(object, struct tmpfs_inode, object)->inode;
+    const struct inode *inode = &node_of(object)->inode;
 
     return index < pages_for(inode->size) ? add_zero_page(object, index) : -ENXIO;
 }
 
 static void tmpfs_end_writing(struct vm_object *object)
 {
-    inode_touch(&CONTAINER_OF(object, struct tmpfs_inode, object)->inode);
+    inode_touch(&node_of(object)->inode);
 }
 
 const struct vm_object_ops tmpfs_object_ops = {.fill = tmpfs_fill,

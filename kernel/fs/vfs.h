@@ -34,8 +34,11 @@ struct mount {
     unsigned id;
     u32 device;
     bool read_only;
+    bool no_execute;
+    bool gives_owner;  /* See HC_MOUNT_GIVES_OWNER. */
     bool has_devices;  /* Device nodes on it may be opened. */
     bool host_decides; /* A change need not be checked against the cached names first. */
+    size_t page_count, page_limit; /* Of a tmpfs. A limit of 0 is none. */
     struct dentry *root;
     struct mount *next; /* In order of mounting. */
     void *data;

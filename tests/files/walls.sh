@@ -80,7 +80,7 @@ test_host_socket_is_not_reached() {
 }
 
 test_host_device_is_not_reached() {
-    assert_status 1 in_share --dir 'head -c 1 /zero' --ro /dev/zero:/zero
+    assert_status 1 in_share --dir 'head -c 1 /devices/zero' --ro /dev:/devices
     assert_match "$(<stderr)" 'Permission denied'
     assert_status 0 in_share --dir 'head -c 1 /dev/zero'
     assert_status 1 in_share --dir 'mknod zero c 1 5'

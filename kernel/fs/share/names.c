@@ -32,6 +32,25 @@ static struct dentry *record(const struct find *find, const struct hc_attributes
     return error_pointer(-ENOENT);
 }
 
+/* The host makes files as itself. Where it may, it hands them over; elsewhere they stay its own. */
+static void give_to_maker(struct dentry *directory, const struct name *name, int handle,
+                          struct hc_attributes *attributes)
+{
+    const struct cred *cred = current->cred;
+    struct hc_change change = {.fields = HC_CHANGE_OWNER, .uid = cred->user.fs};
+
+    change.gid = directory->inode->mode & S_ISGID ? attributes->gid : cred->group.fs;
+    bool needed = directory->inode->mount->gives_owner &&
+                  (change.uid != attributes->uid || change.gid != attributes->gid);
+
+    if (needed && handle >= 0)
+        host_call(HC_CHANGE, hc_value(handle), hc_string(""), HC_OBJECT(change),
+                  HC_OBJECT(*attributes));
+    else if (needed)
+        share_call(HC_CHANGE, directory, name, HC_OBJECT(change), HC_OBJECT(*attributes));
+    attributes->flags | give_to_maker(directory, &key, -1, &attributes);
+}
+
 /* Whether to have the host open the file as it looks for it. */
 static bool opens_at_once(const struct find *find)
 {
@@ -60,6 +79,8 @@ static long ask_host(const struct find *find, struct hc_attributes *attributes)
         return handle == -ENXIO ? 0 : handle;
     open->handle = (int)handle;
     open->created = attributes->flags & HC_JUST_CREATED;
+    if (open->created)
+        give_to_maker(find->directory, NULL, open->handle, attributes);
     return 0;
 }
 
@@ -121,6 +142,7 @@ struct inode *share_create_unnamed(struct dentry *directory, unsigned flags, u32
 
     if (opened < 0)
         return error_pointer(opened);
+    give_to_maker(directory, NULL, (int)opened, &attributes);
     struct inode *inode = share_inode_for(directory->inode->mount, &attributes);
 
     if (pointer_error(inode))
