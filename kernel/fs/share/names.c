@@ -48,7 +48,7 @@ static void give_to_maker(struct dentry *directory, const struct name *name, int
                   HC_OBJECT(*attributes));
     else if (needed)
         share_call(HC_CHANGE, directory, name, HC_OBJECT(change), HC_OBJECT(*attributes));
-    attributes->flags | give_to_maker(directory, &key, -1, &attributes);
+    attributes->flags |= HC_JUST_CREATED;
 }
 
 /* Whether to have the host open the file as it looks for it. */
@@ -129,7 +129,7 @@ struct inode *share_create(struct dentry *directory, const char *name, const str
 
     if (error)
         return error_pointer(error);
-    attributes.flags |= HC_JUST_CREATED;
+    give_to_maker(directory, &key, -1, &attributes);
     return share_inode_for(directory->inode->mount, &attributes);
 }
 
