@@ -19,6 +19,7 @@ SECTIONS
     image_start = .;
 
     .text : AT(ADDR(.text) - DIRECT_MAP) {
+        KEEP(*(.boot_start))
         KEEP(*(.boot_header))
         *(.text .text.*)
     } :text
@@ -34,6 +35,8 @@ SECTIONS
     . = ALIGN(4096);
     data_start = .;
     .data : AT(ADDR(.data) - DIRECT_MAP) { *(.data .data.*) } :data
+    /* Multiboot2 loads up to here in one piece, so the file must have no gaps of its own. */
+    data_end = .;
     .bss : AT(ADDR(.bss) - DIRECT_MAP) { *(.bss .bss.* COMMON) } :data
     . = ALIGN(4096);
     image_end = .;
@@ -43,3 +46,4 @@ SECTIONS
 
 pvh_entry_physical = pvh_entry - DIRECT_MAP;
 ASSERT(image_end - image_start <= 0x200000, "the image must fit the one page table that maps it")
+ASSERT(uefi_entry == image_start, "the UEFI loader jumps to the image's first byte")

@@ -1,30 +1,48 @@
 /* The kernel's own words. */
-#include "hypercall/hostcall.h"
+#include "kernel/platform.h"
+#include "kernel/proc/launch.h"
+#include "kernel/proc/lifecycle.h"
+
+#define LINE_SIZE 1024
+#define BACKTRACE_DEPTH 32
+
+/* Fills the array `text` from the calling function's arguments. */
+#define FORMAT_ARGUMENTS(text, format)                   \
+    do {                                                 \
+        va_list arguments;                               \
+        va_start(arguments, format);                     \
+        vsnprintf(text, sizeof text, format, arguments); \
+        va_end(arguments);                               \
+    } while (0)
 
 void log_line(const char *format, ...)
 {
-    char text[1024];
-    va_list arguments;
+    char text[LINE_SIZE];
 
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    host_call(HC_LOG, hc_string(text), hc_value(false));
+    FORMAT_ARGUMENTS(text, format);
+    platform->log(text);
 }
 
-/* It makes no host call, since that may be what broke. The host looks when the machine stops. */
+void platform_give_up(const char *format, ...)
+{
+    char text[LINE_SIZE];
+
+    FORMAT_ARGUMENTS(text, format);
+    platform->log(text);
+    platform->report(0, STATUS_EXITED(STATUS_PICKET_FAILED));
+    arch_stop_machine();
+}
+
 void panic(const char *format, ...)
 {
     static _Atomic int panics;
-    va_list arguments;
+    char text[LINE_SIZE];
+    u64 backtrace[BACKTRACE_DEPTH];
 
-    if (host_shared && !panics++) {
-        struct hc_panic *report = &host_shared->panic;
-
-        va_start(arguments, format);
-        vsnprintf(report->text, sizeof report->text, format, arguments);
-        va_end(arguments);
-        arch_backtrace(report->backtrace, ARRAY_SIZE(report->backtrace));
+    if (!panics++) {
+        FORMAT_ARGUMENTS(text, format);
+        arch_backtrace(backtrace, ARRAY_SIZE(backtrace));
+        platform->panicked(text, backtrace);
     }
     arch_stop_machine();
 }

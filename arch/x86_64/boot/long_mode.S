@@ -8,6 +8,7 @@
 #define TABLE_FLAGS 0x63
 #define HUGE_PAGE_FLAGS 0xe3
 #define DIRECT_MAP_SLOT 256
+#define LEAF_EXTENDED_FEATURES 0x80000001
 
 /* Turns on paging and long mode, with the first 4 GiB mapped both at 0 and in the direct map. */
 .macro enable_long_mode
@@ -21,6 +22,17 @@
     wrmsr
     mov $(X86_CR0_PG | X86_CR0_WP | X86_CR0_AM | X86_CR0_NE | X86_CR0_ET | X86_CR0_MP | X86_CR0_PE), %eax
     mov %eax, %cr0
+.endm
+
+/* By its bit in %edx. */
+.macro require_feature bit, name
+    .pushsection .rodata
+name_of_\name:
+    .asciz "\name"
+    .popsection
+    mov $PHYSICAL(name_of_\name), %ebx
+    bt $\bit, %edx
+    jnc refuse_cpu
 .endm
 
 .macro load_data_segments
@@ -38,6 +50,13 @@
 /* %ebp: the physical address of a C function; %ebx: its argument. */
 FUNCTION(enter_long_mode)
     cld
+    mov %ebx, %esi
+    mov $LEAF_EXTENDED_FEATURES, %eax
+    cpuid
+    require_feature 29, lm
+    require_feature 20, nx
+    mov %esi, %ebx
+
     mov $PHYSICAL(boot_directories), %edi
     mov $HUGE_PAGE_FLAGS, %eax
 1:  mov %eax, (%edi)

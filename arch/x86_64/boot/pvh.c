@@ -23,6 +23,7 @@ void pvh_main(u64 start_info)
 
         boot.module = (struct memory_range){module->paddr, module->paddr + module->size};
     }
+    boot.module_count = info->nr_modules;
     boot.firmware_tables = info->rsdp_paddr;
     boot.has_broker = !strcmp(boot.command_line, HC_COMMAND_LINE);
     arch_main(&boot);

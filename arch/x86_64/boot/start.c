@@ -1,6 +1,7 @@
 /* Bringing up the CPUs, whichever entry the kernel came by. */
 #include "arch/x86_64/cpu.h"
 #include "hypercall/hostcall.h"
+#include "kernel/platform.h"
 #include "kernel/proc/task.h"
 
 #define APIC_IDS 256
@@ -9,29 +10,6 @@ extern const char image_end[], trampoline_start[], trampoline_end[];
 
 struct cpu **secondary_stacks[APIC_IDS];
 bool arch_is_emulated;
-
-void boot_add_ram(struct boot_info *boot, u64 start, u64 size)
-{
-    struct memory_range added = {start, MIN(start + size, DIRECT_MAP_SIZE)};
-    unsigned kept = 0;
-
-    if (added.start >= added.end)
-        return;
-    for (unsigned i = 0; i < boot->ram_count; i++) {
-        struct memory_range range = boot->ram[i];
-
-        if (range.end < added.start || range.start > added.end)
-            boot->ram[kept++] = range;
-        else
-            added = (struct memory_range){MIN(range.start, added.start), MAX(range.end, added.end)};
-    }
-    if (kept == BOOT_MAX_RANGES)
-        return;
-    boot->ram_count = kept + 1;
-    for (; kept && boot->ram[kept - 1].start > added.start; kept--)
-        boot->ram[kept] = boot->ram[kept - 1];
-    boot->ram[kept] = added;
-}
 
 static void cpu_set_up(struct cpu *cpu)
 {
@@ -43,6 +21,7 @@ static void cpu_set_up(struct cpu *cpu)
 void arch_main(struct boot_info *boot)
 {
     boot->image_end = virtual_to_physical(image_end);
+    platform_attach(boot);
     features_detect();
     cpu_set_up(&cpus[0]);
     kernel_main(boot);
@@ -50,7 +29,7 @@ void arch_main(struct boot_info *boot)
 
 void arch_init(const struct boot_info *boot)
 {
-    arch_is_emulated = host_flag(HC_BOOT_EMULATED);
+    arch_is_emulated |= host_flag(HC_BOOT_EMULATED);
     /* An emulator runs string instructions a byte at a time. */
     copy_by_string &= !arch_is_emulated;
     FOR_EACH_CPU(cpu)
