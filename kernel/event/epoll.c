@@ -74,9 +74,10 @@ static u32 item_wanted(const struct epoll_item *item)
     return item->event.events & ~DELIVERY_BITS;
 }
 
-static u32 item_poll(struct epoll_item *item, struct poller *poller)
+static u32 item_poll(struct epoll_item *item)
 {
-    return item->file->ops->poll(item->file, poller) & item_wanted(item);
+    item->poller.ignored = ~item_wanted(item);
+    return item->file->ops->poll(item->file, &item->poller) & item_wanted(item);
 }
 
 static void item_queue(struct epoll_item *item)
@@ -221,8 +222,9 @@ static int item_add(struct epoll *set, struct file *file, int fd, struct epoll_e
         .set = set, .file = file, .fd = fd, .event = event, .poller.add = item_hook};
     LIST_INSERT_HEAD(&set->items, item, set_link);
     LIST_INSERT_HEAD(&file->epoll_items, item, file_link);
-    if (item_poll(item, &item->poller))
+    if (item_poll(item))
         item_announce(item);
+    item->poller.add = NULL;
     return 0;
 }
 
@@ -231,7 +233,7 @@ static int item_change(struct epoll_item *item, struct epoll_event event)
     if (item->event.events & EPOLLEXCLUSIVE)
         return -EINVAL;
     item->event = event;
-    if (!item->queued && item_poll(item, NULL))
+    if (!item->queued && item_poll(item))
         item_announce(item);
     return 0;
 }
@@ -293,7 +295,7 @@ static long epoll_collect(struct epoll *set, struct epoll_event *user, int room)
 
     for (size_t left = set->ready_count; left && count < room; left--) {
         struct epoll_item *item = TAILQ_FIRST(&set->ready);
-        struct epoll_event event = {item_poll(item, NULL), item->event.data};
+        struct epoll_event event = {item_poll(item), item->event.data};
 
         if (event.events && put_user(&user[count], event))
             return count ? count : -EFAULT;
@@ -383,7 +385,7 @@ static u32 epoll_poll(struct file *file, struct poller *poller)
 
     poller_add(poller, &set->pollers);
     while (set->ready_count) {
-        if (item_poll(TAILQ_FIRST(&set->ready), NULL))
+        if (item_poll(TAILQ_FIRST(&set->ready)))
             return POLL_READABLE;
         item_unqueue(TAILQ_FIRST(&set->ready));
     }

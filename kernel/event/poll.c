@@ -24,9 +24,7 @@ struct watcher {
     struct poller poller;
     struct watch_block *block;
     bool out_of_memory;
-    /* What is being polled. */
-    struct file *file;
-    u32 events;
+    struct file *file; /* What is being polled. */
 };
 
 static bool watch_wake(struct waiter *waiter, u32 events)
@@ -58,7 +56,7 @@ static void watcher_add(struct poller *poller, struct waitqueue *queue)
     *watch = (struct watch){.waiter.wake = watch_wake,
                             .task = current,
                             .file = file_get(watcher->file),
-                            .events = watcher->events};
+                            .events = ~poller->ignored};
     waitqueue_add(queue, &watch->waiter, false);
 }
 
@@ -86,12 +84,10 @@ static u32 poll_one(int fd, u32 events, struct watcher *watcher)
 
     if (!file)
         return POLLNVAL;
-    if (watcher) {
-        watcher->file = file;
-        watcher->events = events;
-    }
+    watcher->file = file;
+    watcher->poller.ignored = ~events;
     if (file->ops->poll)
-        ready = file->ops->poll(file, watcher ? &watcher->poller : NULL);
+        ready = file->ops->poll(file, &watcher->poller);
     file_put(file);
     return ready & events;
 }
@@ -104,8 +100,9 @@ static long poll_all(struct pollfd *entries, size_t count, u32 always, struct wa
     for (struct pollfd *entry = entries; entry < entries + count; entry++) {
         u32 events = (u16)entry->events | always;
 
-        entry->revents = (short)poll_one(entry->fd, events, ready ? NULL : watcher);
-        ready += entry->revents != 0;
+        entry->revents = (short)poll_one(entry->fd, events, watcher);
+        if (entry->revents && !ready++)
+            watcher->poller.add = NULL;
     }
     return ready;
 }
@@ -113,18 +110,19 @@ static long poll_all(struct pollfd *entries, size_t count, u32 always, struct wa
 long poll_entries(struct pollfd *entries, size_t count, u32 always, u64 deadline)
 {
     struct watch_block first;
-    struct watcher watcher = {.poller.add = watcher_add, .block = &first};
+    struct watcher watcher = {.poller.add = deadline ? watcher_add : NULL, .block = &first};
 
     first.previous = NULL;
     first.used = 0;
-    long result = poll_all(entries, count, always, deadline ? &watcher : NULL);
+    long result = poll_all(entries, count, always, &watcher);
     int error = deadline ? 0 : -ETIMEDOUT;
 
+    watcher.poller.add = NULL;
     if (!result && watcher.out_of_memory)
         result = -ENOMEM;
     while (!result && !error) {
         error = task_sleep(SLEEP_INTERRUPTIBLE, deadline);
-        result = poll_all(entries, count, always, NULL);
+        result = poll_all(entries, count, always, &watcher);
     }
     watcher_end(&watcher);
     return !result && (error != -ETIMEDOUT || task_is_signalled(current)) ? -ERESTARTNOHAND

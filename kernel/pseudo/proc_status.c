@@ -32,6 +32,8 @@ static const char *state_of(const struct task *task)
         return "T (stopped)";
     if (task->sched.state == TASK_RUNNABLE)
         return "R (running)";
+    if (!task->space && !task->exiting)
+        return "I (idle)";
     return task->sched.sleep_mode == SLEEP_INTERRUPTIBLE ? "S (sleeping)" : "D (disk sleep)";
 }
 

@@ -94,6 +94,14 @@ static void show_system_stat(struct text *text)
                task_totals.created, sched_runnable_count());
 }
 
+static void show_vmstat(struct text *text)
+{
+    text_print(text, "nr_free_pages %lu\nnr_file_pages %lu\nnr_shmem %lu\npgfault %lu\n",
+               memory_usage.free, memory_usage.in_objects, tmpfs_page_count, counters->page_faults);
+    /* There is no block device. */
+    text_print(text, "pgpgin 0\npgpgout 0\npswpin 0\npswpout 0\n");
+}
+
 static void hundredths(struct text *text, u64 count, char separator)
 {
     text_print(text, "%lu.%02lu%c", count / 100, count % 100, separator);
@@ -133,11 +141,10 @@ static void show_filesystems(struct text *text)
     }
 }
 
-static const char *mount_options(const struct mount *mount)
+static void mount_options(struct text *text, const struct mount *mount)
 {
-    if (mount->has_devices)
-        return mount->read_only ? "ro,nosuid" : "rw,nosuid";
-    return mount->read_only ? "ro,nosuid,nodev" : "rw,nosuid,nodev";
+    text_print(text, " %s,nosuid%s%s", mount->read_only ? "ro" : "rw",
+               mount->has_devices ? "" : ",nodev", mount->no_execute ? ",noexec" : "");
 }
 
 void show_mounts(struct text *text)
@@ -145,7 +152,9 @@ void show_mounts(struct text *text)
     for (const struct mount *mount = mounts; mount; mount = mount->next) {
         text_print(text, "%s ", mount->type);
         text_path(text, mount->root, MOUNT_ESCAPES);
-        text_print(text, " %s %s 0 0\n", mount->type, mount_options(mount));
+        text_print(text, " %s", mount->type);
+        mount_options(text, mount);
+        text_print(text, " 0 0\n");
     }
 }
 
@@ -157,8 +166,8 @@ void show_mountinfo(struct text *text)
         text_print(text, "%u %u %u:%u / ", mount->id, above ? above->inode->mount->id : mount->id,
                    DEVICE_MAJOR(mount->device), DEVICE_MINOR(mount->device));
         text_path(text, mount->root, MOUNT_ESCAPES);
-        text_print(text, " %s - %s %s %s\n", mount_options(mount), mount->type, mount->type,
-                   mount->read_only ? "ro" : "rw");
+        mount_options(text, mount);
+        text_print(text, " - %s %s %s\n", mount->type, mount->type, mount->read_only ? "ro" : "rw");
     }
 }
 
@@ -170,11 +179,13 @@ static const struct entry system_entries[] = {
     SHOWN("cpuinfo", show_cpuinfo),
     SHOWN("meminfo", show_meminfo),
     SHOWN("stat", show_system_stat),
+    SHOWN("vmstat", show_vmstat),
     SHOWN("uptime", show_uptime),
     SHOWN("loadavg", show_loadavg),
     SHOWN("version", show_version),
     SHOWN("filesystems", show_filesystems),
     FIXED("cmdline", ""),
+    {.name = "diskstats", .mode = S_IFREG | 0444, .fixed = ""},
     FIXED("swaps", "Filename\t\t\t\tType\t\tSize\t\tUsed\t\tPriority"),
     FIXED("cgroups", "#subsys_name\thierarchy\tnum_cgroups\tenabled"),
     {0},

@@ -1,6 +1,8 @@
 /* A file system made from a table of entries. Each lookup makes a fresh inode. */
 #include "kernel/pseudo/tree.h"
 
+#include "kernel/pseudo/proc.h"
+
 /* Listings give the named children first, and child number N at this position plus N. */
 #define NUMBERED_POSITION 1024
 #define ROOT_NUMBER 1
@@ -237,6 +239,13 @@ static const struct inode_ops magic_link_ops = {.read_link = node_read_magic_lin
                                                 .follow = node_follow,
                                                 .change = node_change,
                                                 .release = node_release};
+
+struct pid *proc_directory_pid(const struct file *file)
+{
+    const struct node *node = file->inode->ops == &directory_ops ? node_of(file->inode) : NULL;
+
+    return node && node->entry == process_numbering.child ? node->pid : NULL;
+}
 
 int tree_mount(const char *type, u64 magic, const struct entry *root, const char *path)
 {

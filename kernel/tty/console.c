@@ -18,11 +18,12 @@ void tty_console_register(void (*output)(const char *bytes, size_t length))
     console.tty.device = CONSOLE_DEVICE;
 }
 
-void tty_console_receive(const char *bytes, size_t length)
+size_t tty_console_receive(const char *bytes, size_t length)
 {
     struct iter from = iter_kernel(bytes, length);
 
     line_receive(&console, &from);
+    return length - from.remaining;
 }
 
 struct tty *console_terminal(void)

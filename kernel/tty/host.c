@@ -41,7 +41,7 @@ static long host_tty_write(struct tty *tty, struct file *file, struct iter *from
 static u32 host_tty_poll(struct tty *tty, struct poller *poller)
 {
     poller_add(poller, &stream_of(tty)->waiters);
-    return host_stream_poll(stream_of(tty));
+    return host_stream_poll_for(stream_of(tty), poller_wanted(poller));
 }
 
 static long host_tty_pending(struct tty *tty, bool output)

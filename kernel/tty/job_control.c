@@ -55,7 +55,8 @@ void tty_adopt(struct file *file)
 {
     struct tty *tty = tty_of(file);
 
-    if (tty && !tty->session && !controlling_terminal(current->process))
+    if (tty && !tty->session &&
+        (!controlling_terminal(current->process) || (file->readable && file->writable)))
         take_control(tty);
 }
 

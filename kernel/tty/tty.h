@@ -10,7 +10,8 @@ struct process;
 void tty_session_ended(struct pid *session);
 /*
  * If the file is a terminal with no session, makes it the current task's controlling terminal, with
- * that task's group in the foreground.
+ * that task's group in the foreground. Of several, the last that is open both ways wins: shells do
+ * job control on stderr.
  */
 void tty_adopt(struct file *file);
 /* NULL if the session has no terminal. It takes no reference. */
@@ -23,8 +24,9 @@ struct file *tty_open_host(u32 handle, unsigned flags);
 
 /* Puts a serial line behind /dev/console. `output` sends all the bytes before it returns. */
 void tty_console_register(void (*output)(const char *bytes, size_t length));
-/* Takes what has been typed there. Called only where a sleep would be safe too. */
-void tty_console_receive(const char *bytes, size_t length);
+/* Takes what has been typed there, and gives how much had room. Called only where a sleep would be
+ * safe too. */
+size_t tty_console_receive(const char *bytes, size_t length);
 
 /* As device_open. -ENXIO if the device is no terminal. */
 int tty_device_open(struct file *file);
