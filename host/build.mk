@@ -10,12 +10,12 @@ HOST_FILTERS := $(BUILD)/host/confine/filters
 all: $(BUILD)/picket
 
 $(BUILD)/picket: $(HOST_OBJECTS) $(HOST_FILTERS).o
-	@echo LD $@
+	$(SAY) LD $@
 	@$(CC) -static-pie -pthread -Wl,-z,relro,-z,now -o $@ $^ -lz
 
 $(BUILD)/host/%.o: host/%.c $(HOST_UAPI) | need/libseccomp-dev need/libxen-dev need/zlib1g-dev
 	@mkdir -p $(@D)
-	@echo CC $<
+	$(SAY) CC $<
 	@$(CC) $(HOST_CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/host/cli/hardening.o: host-patches/hardening.config host-patches/hardening.cmdline

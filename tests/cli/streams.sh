@@ -44,7 +44,7 @@ test_closing_stdout_is_seen_at_once() {
 test_waiting_for_stdin_stalls_nothing_else() {
     mkfifo input
     exec 3<>input
-    start_guest /bin/busybox sh -c '(sleep 0.1; echo ready) & head -1' <input
+    start_guest /bin/busybox sh -c '(sleep 0.1; echo ready) & exec /usr/bin/head -1' <input
     assert_equal $(($(sed -n 's/^flags:\s*//p' "/proc/$picket_pid/fdinfo/0") & 04000)) 0 # O_NONBLOCK
     echo line >&3
     assert_exits 0
