@@ -77,7 +77,7 @@ int64_t serve_poll(struct call *call)
 {
     struct pollfd entry = {
         .fd = call->args[0].handle->fd,
-        .events = POLLIN | POLLOUT | POLLPRI | POLLRDHUP,
+        .events = READINESS,
     };
 
     return poll(&entry, 1, 0) < 0 ? -errno : entry.revents;

@@ -30,6 +30,9 @@ int64_t stream_transfer(struct call *call, bool writing);
 /* Reads or writes as the arguments of READ and WRITE say, with these RWF_ flags. */
 int64_t data_transfer(const struct call *call, bool writing, int flags);
 
+/* All that the guest hears of a file. poll and epoll have the same bits. */
+#define READINESS (POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM | POLLWRBAND | POLLPRI | POLLRDHUP)
+
 /* Has the loop call handle_ready for `fd`, or not. Gives 0 or a negative errno. */
 int loop_watch(int fd, bool watching);
 void handle_ready(int fd, uint32_t events);

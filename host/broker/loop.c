@@ -13,7 +13,6 @@
 
 #define EPOLL_BATCH 128
 #define WATCH_TAG 1 /* Marks epoll data as a shifted descriptor; a source's address is even. */
-#define WATCH_EVENTS (EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP | EPOLLET)
 
 #define POLL_WINDOW_NS (100 * NS_PER_US) /* How long to spin for more work. */
 #define WATCH_GAP_NS (2 * NS_PER_US)     /* A quiet spell after which watched files get a look. */
@@ -44,7 +43,8 @@ int loop_remove(int fd)
 
 int loop_watch(int fd, bool watching)
 {
-    struct epoll_event event = {.events = WATCH_EVENTS, .data.u64 = (uint64_t)fd << 1 | WATCH_TAG};
+    struct epoll_event event = {.events = READINESS | EPOLLET,
+                                .data.u64 = (uint64_t)fd << 1 | WATCH_TAG};
 
     if (epoll_ctl(epoll_fd, watching ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, fd, &event) < 0)
         return -errno;
