@@ -10,7 +10,27 @@
 #define ALL_EVENTS (POLL_READABLE | POLL_WRITABLE | POLLPRI | POLLERR | POLLHUP | POLLRDHUP)
 
 #define socket_call(socket, op, ...) \
-    host_call(op, hc_value((socket)->ip.stream.handle), ##__VA_ARGS__)
+    host_call(op, hc_value(use_stream(socket)->handle), ##__VA_ARGS__)
+
+/*
+ * Event loops read and accept until EAGAIN, and memory can give that answer for the socket that was
+ * drained last. But once another is used, that may be its peer, with the event still to come.
+ */
+static const struct socket *just_drained;
+
+static struct host_stream *use_stream(struct socket *socket)
+{
+    just_drained = NULL;
+    return &socket->ip.stream;
+}
+
+static bool is_known_empty(const struct socket *socket)
+{
+    const struct host_stream *stream = &socket->ip.stream;
+
+    return socket == just_drained && stream->cookie &&
+           !(stream->ready & ALL_EVENTS & ~POLL_WRITABLE);
+}
 
 static void attach_handle(struct socket *socket, u32 handle)
 {
@@ -33,6 +53,7 @@ struct socket *host_socket_open(int family, int type, int protocol)
 
 static void host_socket_close(struct socket *socket)
 {
+    just_drained = NULL;
     host_options_forget(socket);
     port_leave(socket);
     host_stream_close(&socket->ip.stream);
@@ -182,7 +203,11 @@ static int host_socket_await_client(struct socket *listener, u64 deadline)
     while (!error && !listener->backlog_length) {
         if (listener->state != SOCKET_LISTENING)
             return -EINVAL;
-        error = host_accept(stream, HC_ACCEPT_BATCH, take_client, listener);
+        error = is_known_empty(listener)
+                    ? -EAGAIN
+                    : host_accept(use_stream(listener), HC_ACCEPT_BATCH, take_client, listener);
+        if (listener->backlog_length < HC_ACCEPT_BATCH && (!error || error == -EAGAIN))
+            just_drained = listener;
         if (error == -EAGAIN && deadline)
             error = host_stream_poll(stream) & POLLIN
                         ? 0
@@ -196,7 +221,8 @@ static int host_socket_shutdown(struct socket *socket, enum direction direction)
     int result = (int)socket_call(socket, HC_SHUTDOWN, hc_value(direction - 1));
 
     if (socket->state != SOCKET_LISTENING) {
-        socket->shut |= direction;
+        socket->ip.stream.reading_ended |=
+            socket->type == SOCK_DGRAM && (direction & DIRECTION_RECEIVE);
     } else if (direction & DIRECTION_RECEIVE) {
         socket->state = SOCKET_UNCONNECTED;
         socket->ip.local.port = 0;
@@ -218,6 +244,8 @@ static long host_socket_send(struct socket *socket, struct message *message)
     if (socket->type == SOCK_STREAM) {
         if (socket->ip.sends++)
             host_options_flush(socket);
+        if (just_drained != socket)
+            just_drained = NULL;
         return host_stream_io_all(&socket->ip.stream, &transfer, message->data, message->deadline);
     }
     if (message->data->remaining > DATAGRAM_MAX)
@@ -226,13 +254,13 @@ static long host_socket_send(struct socket *socket, struct message *message)
         transfer.destination = message->address->bytes;
         transfer.destination_length = MIN(message->address->length, HC_ADDRESS_SIZE);
     }
-    return host_stream_io(&socket->ip.stream, &transfer, message->data, message->deadline);
+    return host_stream_io(use_stream(socket), &transfer, message->data, message->deadline);
 }
 
 static long receive_datagram(struct socket *socket, struct host_transfer *transfer,
                              struct message *message)
 {
-    struct hc_sender sender;
+    struct hc_sender sender = {0};
 
     transfer->sender = &sender;
 
@@ -262,12 +290,16 @@ static int await_all(struct socket *socket, const struct message *message)
 
 static long host_socket_receive(struct socket *socket, struct message *message)
 {
-    struct host_stream *stream = &socket->ip.stream;
     struct host_transfer transfer = {
         .op = HC_RECEIVE, .message_flags = message->flags & (MSG_OOB | MSG_PEEK | MSG_TRUNC)};
 
     if (socket->error)
         return socket_take_error(socket);
+    if (!message->deadline && !transfer.message_flags && is_known_empty(socket))
+        return -EAGAIN;
+
+    struct host_stream *stream = use_stream(socket);
+
     if (socket->type == SOCK_DGRAM)
         return receive_datagram(socket, &transfer, message);
     if (message->flags & MSG_OOB) {
@@ -279,14 +311,20 @@ static long host_socket_receive(struct socket *socket, struct message *message)
     if ((message->flags & MSG_WAITALL) && !(message->flags & MSG_PEEK))
         return host_stream_io_all(stream, &transfer, message->data, message->deadline);
 
-    int error = message->flags & MSG_WAITALL ? await_all(socket, message) : 0;
+    long assured = (long)MIN(message->data->remaining, HOST_IO_ASSURED);
+    long result = message->flags & MSG_WAITALL ? await_all(socket, message) : 0;
 
-    return error ? error : host_stream_io(stream, &transfer, message->data, message->deadline);
+    if (!result)
+        result = host_stream_io(stream, &transfer, message->data, message->deadline);
+    if (!transfer.message_flags && (result == -EAGAIN || (result > 0 && result < assured)))
+        just_drained = socket;
+    return result;
 }
 
-static u32 host_socket_poll(struct socket *socket)
+u32 host_socket_poll(struct socket *socket, u32 wanted)
 {
-    return host_stream_poll(&socket->ip.stream) | (socket->backlog_length ? POLL_READABLE : 0);
+    return host_stream_poll_for(&socket->ip.stream, wanted) |
+           (socket->backlog_length ? POLL_READABLE : 0);
 }
 
 long host_socket_measure(struct socket *socket, unsigned request)
@@ -311,7 +349,6 @@ const struct socket_ops host_socket_ops = {
     .address = host_socket_address,
     .send = host_socket_send,
     .receive = host_socket_receive,
-    .poll = host_socket_poll,
     .close = host_socket_close,
     .shutdown = host_socket_shutdown,
     .listen = host_socket_listen,

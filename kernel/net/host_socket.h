@@ -5,6 +5,8 @@
 
 /* Or an error pointer. */
 struct socket *host_socket_open(int family, int type, int protocol);
+/* The poll mask, exact in the `wanted` bits. */
+u32 host_socket_poll(struct socket *socket, u32 wanted);
 /* SIOCINQ, SIOCOUTQ or SIOCATMARK. */
 long host_socket_measure(struct socket *socket, unsigned request);
 

@@ -167,8 +167,8 @@ static int set_on_host(struct socket *socket, int level, int name, const struct 
 
     if (!error)
         host_option_defer(socket, number);
-    /* Turning Nagle's delay off also sends what it was holding. */
-    if (!error && number == OPTION_TCP_NODELAY && socket->ip.sends > 1)
+    /* A listener's clients inherit it, and TCP_NODELAY also sends what was being held back. */
+    if (socket->state == SOCKET_LISTENING || (number == OPTION_TCP_NODELAY && socket->ip.sends > 1))
         host_options_flush(socket);
     return error;
 }

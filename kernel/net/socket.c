@@ -179,6 +179,8 @@ static u32 socket_poll(struct file *file, struct poller *poller)
     struct socket *socket = file->data;
 
     poller_add(poller, socket_waiters(socket));
+    if (socket_on_host(socket))
+        return host_socket_poll(socket, poller_wanted(poller));
     return socket->ops->poll(socket);
 }
 

@@ -4,13 +4,10 @@
  */
 #pragma once
 
-#include "kernel/fs/file.h"
+#include "kernel/event/event.h"
 #include "kernel/host/io.h"
 #include "kernel/ipc/byte_queue.h"
 #include "kernel/net/options.h"
-
-#define POLL_READABLE (POLLIN | POLLRDNORM)
-#define POLL_WRITABLE (POLLOUT | POLLWRNORM)
 
 /* A socket address as the program gives or gets it. One that it gave is followed by zeros. */
 struct address {
@@ -176,7 +173,7 @@ struct socket_ops {
     int (*address)(struct socket *socket, enum address_kind kind, struct address *address);
     long (*send)(struct socket *socket, struct message *message);
     long (*receive)(struct socket *socket, struct message *message);
-    u32 (*poll)(struct socket *socket);
+    u32 (*poll)(struct socket *socket); /* But see host_socket_poll. */
     void (*close)(struct socket *socket);
 
     /* These may be NULL. */

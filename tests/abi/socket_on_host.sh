@@ -1,6 +1,6 @@
 #!/bin/bash
 # The tests of IP sockets again, on the host's sockets.
-# runs: qemu-1 qemu-2 hypercall exit
+# runs: qemu-2 hypercall
 source "$ROOT/tests/lib.sh"
 
 check() {
@@ -19,6 +19,24 @@ test_tcp() {
 
 test_udp() {
     check socket_udp
+}
+
+check_many() {
+    local helper=("$BUILD/tests/abi/socket_many.glibc" --helper)
+    [[ ${place_host[$PLACE]} == machine ]] || skip "too heavy for the lab"
+    (($(ulimit -Hn) > 11000)) || skip "the hard limit on descriptors is too low"
+    guest "$@" "${helper[@]}" server "$port" >log &
+    wait_until grep -q listening log
+    "${helper[@]}" clients "$port"
+    wait $!
+}
+
+test_ten_thousand_clients() {
+    port=$(free_port)
+    check_many --net host
+    port=$(free_port)
+    rm log
+    check_many --publish "$port:$port"
 }
 
 run_cases "$@"

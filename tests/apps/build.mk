@@ -16,4 +16,4 @@ $(APPS)/http_server: tests/apps/http_server.go | need/golang-1.19-go
 test-programs: $(UNPACKED_APPS) $(APPS)/http_server
 
 # For tests/abi/socket_on_host.sh.
-test-programs: $(patsubst %,$(BUILD)/tests/abi/socket_%.glibc,stream tcp udp)
+test-programs: $(patsubst %,$(BUILD)/tests/abi/socket_%.glibc,stream tcp udp many)
