@@ -45,8 +45,10 @@
     OP(LOCK_OPEN, lock_open, HANDLE, STRING)                                                       \
     /* Applies struct hc_lock without waiting, and fills in another with what is in its way. */    \
     OP(LOCK, lock, HANDLE, IN, OUT)                                                                \
-    /* Gives an ID for HC_EVENT_FILES about the file or, for a directory, what is in it. */        \
-    OP(OBSERVE, observe, HANDLE, STRING, OUT)
+    /* Whether CHANGES is to have its events. Gives an ID for HC_EVENT_FILES. */                   \
+    OP(OBSERVE, observe, HANDLE, STRING, VALUE, OUT)                                               \
+    /* Fills in those events so far, as inotify gives them. Needs HC_CHANGES_SIZE bytes. */        \
+    OP(CHANGES, changes, OUT)
 // clang-format on
 
 /* A LIST that leaves at least this much room has reached the directory's end. */
@@ -57,6 +59,7 @@
  * if no more will come for that ID.
  */
 #define HC_MAX_OBSERVED 8192
+#define HC_CHANGES_SIZE (256U << 10)
 
 struct hc_time {
     int64_t seconds, nanoseconds;

@@ -86,11 +86,12 @@ SYSCALL(chroot, const char *, path)
 SYSCALL(getcwd, void *, buffer, size_t, size)
 {
     const struct fs_context *context = current->fs;
-    char path[PATH_MAX] = UNREACHABLE;
+    char path[PATH_MAX];
     size_t start = dentry_is_within(context->directory, context->root) ? 0 : strlen(UNREACHABLE);
 
     if (context->directory->flags & DENTRY_DELETED)
         return -ENOENT;
+    memcpy(path, UNREACHABLE, start);
     long length = dentry_path(context->directory, path + start, sizeof(path) - start);
 
     if (length < 0)

@@ -1,4 +1,4 @@
-#include "kernel/fs/walk.h"
+#include "kernel/fs/share/share.h"
 
 #include "kernel/lib/radix.h"
 #include "kernel/mm/page.h"
@@ -80,6 +80,8 @@ static void end_watch(struct inotify_watch *watch)
     radix_remove(&watch->inotify->watches, watch->id);
     LIST_REMOVE(watch, link);
     inotify_watch_count--;
+    if (LIST_EMPTY(&watch->inode->watches) && is_share(watch->inode))
+        share_unfollow(watch->inode);
     inode_put(watch->inode);
     kfree(watch);
 }
@@ -100,9 +102,31 @@ static void deliver(struct inode *inode, struct inotify_event header, const char
     }
 }
 
+static void deliver_own(struct inode *inode, struct inotify_event header, const char *name,
+                        u32 excluded)
+{
+    if (!LIST_EMPTY(&inode->watches) && is_share(inode))
+        share_expect_echo(inode, header.mask, name);
+    deliver(inode, header, name, excluded);
+}
+
 void notify_inode(struct inode *inode, u32 mask, const char *name, u32 cookie)
 {
-    deliver(inode, (struct inotify_event){.mask = mask, .cookie = cookie}, name, 0);
+    deliver_own(inode, (struct inotify_event){.mask = mask, .cookie = cookie}, name, 0);
+}
+
+void notify_from_host(struct inode *inode, const struct inotify_event *event)
+{
+    const struct inotify_watch *watch;
+
+    if (event->mask & IN_Q_OVERFLOW) {
+        LIST_FOREACH(watch, &inode->watches, link)
+            post(watch->inotify, *event, NULL);
+    } else if (event->mask & IN_DELETE_SELF) {
+        notify_deleted(inode);
+    } else {
+        deliver(inode, *event, event->len ? event->name : NULL, 0);
+    }
 }
 
 void notify_watchers(struct dentry *dentry, u32 mask)
@@ -111,8 +135,8 @@ void notify_watchers(struct dentry *dentry, u32 mask)
     u32 excluded = dentry->flags & DENTRY_DELETED ? IN_EXCL_UNLINK : 0;
 
     if (dentry->parent && dentry->parent->inode->mount == dentry->inode->mount)
-        deliver(dentry->parent->inode, header, dentry->name, excluded);
-    deliver(dentry->inode, header, NULL, excluded);
+        deliver_own(dentry->parent->inode, header, dentry->name, excluded);
+    deliver_own(dentry->inode, header, NULL, excluded);
 }
 
 void notify_deleted(struct inode *inode)
@@ -238,7 +262,9 @@ static int set_watch(struct inotify *inotify, struct inode *inode, u32 mask)
     return watch->id;
 }
 
-SYSCALL_LIMIT(inotify_add_watch, "It reports what the guest does, not what host processes do.");
+SYSCALL_LIMIT(
+    inotify_add_watch,
+    "Of what host processes do it reports changes, for up to 8,000 files on local disks.");
 SYSCALL(inotify_add_watch, int, fd, const char *, path, unsigned, mask)
 {
     if (!mask || (mask & ~KNOWN_BITS) || ((mask & IN_MASK_ADD) && (mask & IN_MASK_CREATE)))
@@ -258,6 +284,8 @@ SYSCALL(inotify_add_watch, int, fd, const char *, path, unsigned, mask)
 
     if (!result)
         result = set_watch(inotify, dentry->inode, mask);
+    if (result > 0 && is_share(dentry->inode))
+        share_follow(dentry);
     dentry_put(dentry);
     return result;
 }

@@ -140,6 +140,8 @@ extern unsigned inotify_watch_count;
 /* Tells those who watch `inode`. With a `name`, the event is about that entry of it. */
 void notify_inode(struct inode *inode, u32 mask, const char *name, u32 cookie);
 void notify_watchers(struct dentry *dentry, u32 mask);
+/* The caller holds a reference to the inode. */
+void notify_from_host(struct inode *inode, const struct inotify_event *event);
 /* The file is gone: its watches end. */
 void notify_deleted(struct inode *inode);
 

@@ -17,23 +17,34 @@ int directory_may_change(struct dentry *directory)
     return dentry_permission(directory, MAY_WRITE | MAY_EXECUTE);
 }
 
-/* Whether the change can go to the host without looking the name up first. */
-static bool left_to_host(const struct place *place)
+struct dentry *place_cached(const struct place *place)
+{
+    struct name name = name_from(place->name);
+    struct dentry *cached = dentry_cached(place->dentry, &name);
+
+    return cached ? dentry_get(cached) : NULL;
+}
+
+bool place_is_left_to_host(const struct place *place, bool removing)
 {
     const struct inode *directory = place->dentry->inode;
-    struct name name = name_from(place->name);
-    const struct dentry *cached = dentry_cached(place->dentry, &name);
 
-    return directory->mount->host_decides && !place->trailing_slash &&
-           !(cached && (cached->flags & DENTRY_MOUNTED)) &&
-           !inode_permission(directory, MAY_WRITE | MAY_EXECUTE);
+    if (!directory->mount->host_decides || place->trailing_slash ||
+        inode_permission(directory, MAY_WRITE | MAY_EXECUTE) ||
+        (removing && (directory->mode & S_ISVTX) && !inode_is_own(directory)))
+        return false;
+    struct dentry *cached = place->dentry->flags & DENTRY_MOUNTED ? place_cached(place) : NULL;
+    bool covered = cached && (cached->flags & DENTRY_MOUNTED);
+
+    dentry_put(cached);
+    return !covered;
 }
 
 static int check_absent(const struct place *place, bool for_directory)
 {
     if (!place_is_ordinary(place))
         return -EEXIST;
-    if (left_to_host(place))
+    if (place_is_left_to_host(place, false))
         return 0;
     struct dentry *found = dentry_find(place->dentry, place->name);
 
@@ -145,12 +156,8 @@ static struct dentry *find_victim(const struct place *place, bool is_directory)
     }
     if (directory->mount->read_only)
         return error_pointer(-EROFS);
-    if (left_to_host(place) && (!(directory->mode & S_ISVTX) || inode_is_own(directory))) {
-        struct name name = name_from(place->name);
-        struct dentry *cached = dentry_cached(place->dentry, &name);
-
-        return cached ? dentry_get(cached) : NULL;
-    }
+    if (place_is_left_to_host(place, true))
+        return place_cached(place);
     struct dentry *victim = dentry_find(place->dentry, place->name);
     int error = (int)pointer_error(victim);
 

@@ -98,6 +98,39 @@ static int rename_found(const struct rename *rename)
     return error ? error : carry_out(rename);
 }
 
+/* The common case on a share, a known file moved to a name that is no directory, crosses once. */
+static bool find_in_cache(struct rename *rename)
+{
+    if ((rename->flags & RENAME_EXCHANGE) || !place_is_left_to_host(&rename->from, true) ||
+        !place_is_left_to_host(&rename->to, true))
+        return false;
+    struct dentry *source = place_cached(&rename->from), *victim = place_cached(&rename->to);
+
+    if (source && !S_ISDIR(source->inode->mode) &&
+        (!victim || (!S_ISDIR(victim->inode->mode) && victim->inode != source->inode))) {
+        rename->source = source;
+        rename->victim = victim;
+        return true;
+    }
+    dentry_put(source);
+    dentry_put(victim);
+    return false;
+}
+
+static int find_and_rename(struct rename *rename)
+{
+    struct dentry *source = dentry_find(rename->from.dentry, rename->from.name);
+
+    if (pointer_error(source))
+        return (int)pointer_error(source);
+    struct dentry *victim = dentry_find(rename->to.dentry, rename->to.name);
+    int error = (int)pointer_error(victim);
+
+    rename->source = source;
+    rename->victim = error ? NULL : victim;
+    return error && error != -ENOENT ? error : rename_found(rename);
+}
+
 static int rename_places(struct rename *rename)
 {
     const struct mount *mount = rename->from.dentry->inode->mount;
@@ -110,16 +143,8 @@ static int rename_places(struct rename *rename)
         return rename->flags & RENAME_NOREPLACE ? -EEXIST : -EBUSY;
     if (mount->read_only)
         return -EROFS;
-    rename->source = dentry_find(rename->from.dentry, rename->from.name);
-    if (pointer_error(rename->source))
-        return (int)pointer_error(rename->source);
-
-    struct dentry *victim = dentry_find(rename->to.dentry, rename->to.name);
-    int error = (int)pointer_error(victim);
-
-    rename->victim = error ? NULL : victim;
-    if (!error || error == -ENOENT)
-        error = rename_found(rename);
+    rename->source = rename->victim = NULL;
+    int error = find_in_cache(rename) ? carry_out(rename) : find_and_rename(rename);
     dentry_put(rename->victim);
     dentry_put(rename->source);
     return error;

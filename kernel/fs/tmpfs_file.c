@@ -19,18 +19,27 @@ static void count_pages(struct tmpfs_inode *node, size_t before)
     node->inode.mount->page_count += node->object.page_count - before;
 }
 
+/* Takes over `page`, which is NULL if memory ran out. */
+static int add_page(struct tmpfs_inode *node, u64 index, struct page *page)
+{
+    const struct mount *mount = node->inode.mount;
+    size_t before = node->object.page_count;
+
+    if (!page)
+        return -ENOMEM;
+    if (mount->page_limit && mount->page_count >= mount->page_limit) {
+        page_put(page);
+        return -ENOSPC;
+    }
+    int error = vm_object_insert(&node->object, index, page);
+
+    count_pages(node, before);
+    return error;
+}
+
 static int add_zero_page(struct vm_object *object, u64 index)
 {
-    const struct mount *mount = node_of(object)->inode.mount;
-    size_t before = object->page_count;
-
-    if (mount->page_limit && mount->page_count >= mount->page_limit)
-        return -ENOSPC;
-    struct page *page = page_alloc_zeroed();
-    int error = page ? vm_object_insert(object, index, page) : -ENOMEM;
-
-    count_pages(node_of(object), before);
-    return error;
+    return add_page(node_of(object), index, page_alloc_zeroed());
 }
 
 void tmpfs_clear(struct tmpfs_inode *node, u64 start, u64 end)
@@ -76,20 +85,37 @@ static long tmpfs_read(struct file *file, struct iter *to, u64 *position)
     return total;
 }
 
+/* The page joins the file only once it is filled, so only what the write leaves needs zeroing. */
+static long write_new_page(struct tmpfs_inode *node, u64 offset, struct iter *from)
+{
+    struct page *page = tmpfs_has_room() ? page_alloc() : NULL;
+    size_t start = offset % PAGE_SIZE;
+
+    if (!page)
+        return -ENOSPC;
+    char *bytes = page_data(page);
+    long count = page_write(page, offset, from);
+    /* The source may have been a mapping of this very page. */
+    struct page *faulted = vm_object_find(&node->object, offset >> PAGE_SHIFT);
+
+    if (count > 0 && !faulted) {
+        memset(bytes, 0, start);
+        memset(bytes + start + count, 0, PAGE_SIZE - start - count);
+        return add_page(node, offset >> PAGE_SHIFT, page) ? -ENOSPC : count;
+    }
+    if (count > 0)
+        memcpy((char *)page_data(faulted) + start, bytes + start, count);
+    page_put(page);
+    return count;
+}
+
 static long write_step(struct tmpfs_inode *node, u64 offset, struct iter *from)
 {
-    struct vm_object *object = &node->object;
-    u64 index = offset >> PAGE_SHIFT;
-    struct page *page = vm_object_find(object, index);
-
-    if (!page && (!tmpfs_has_room() || add_zero_page(object, index)))
-        return -ENOSPC;
-    long count = page_write(page ? page : vm_object_find(object, index), offset, from);
+    struct page *page = vm_object_find(&node->object, offset >> PAGE_SHIFT);
+    long count = page ? page_write(page, offset, from) : write_new_page(node, offset, from);
 
     if (count > 0)
         node->inode.size = MAX(node->inode.size, offset + count);
-    else if (!page)
-        tmpfs_clear(node, index << PAGE_SHIFT, (index + 1) << PAGE_SHIFT);
     return count;
 }
 

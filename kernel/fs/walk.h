@@ -64,6 +64,10 @@ u32 apply_umask(u32 mode);
 
 /* Whether its name is neither "/", "." nor "..". */
 bool place_is_ordinary(const struct place *place);
+/* Whether a change to it can go to the host without the name being looked up first. */
+bool place_is_left_to_host(const struct place *place, bool removing);
+/* What the cache has at it, with a new reference; or NULL. */
+struct dentry *place_cached(const struct place *place);
 /* These check the current task's right to add a name, and to take one away. */
 int directory_may_change(struct dentry *directory);
 int dentry_may_delete(const struct dentry *victim, bool as_directory);

@@ -4,6 +4,11 @@
 # shellcheck disable=SC2016 # The guest's shell expands these.
 source "$ROOT/tests/files/lib.sh"
 
+need_local_disk() {
+    [[ $(stat -f -c %T share) =~ ^(ext2|tmpfs|xfs|btrfs|overlayfs) ]] ||
+        skip "the host cannot observe this file system"
+}
+
 # change_on_host CHECK: makes each kind of change, and has `CHECK SCRIPT EXPECTED` see it.
 change_on_host() {
     echo two >share/a/b/file
@@ -57,6 +62,25 @@ test_observed_share_shows_host_changes() {
     change_on_host soon
 }
 
+test_working_directory_below_a_replaced_directory() {
+    mkdir -p share/a/b
+    start_shell --dir
+    at_once 'ls a' b
+    mv share/a share/old
+    mkdir -p share/a/b
+    at_once 'cd a/b; ls /share/a; touch file; pwd -P' 'b /share/a/b'
+    [[ -f share/a/b/file ]]
+}
+
+test_watches_hear_of_host_changes() {
+    mkdir share
+    need_local_disk
+    start in_share --dir '/tool watch . own'
+    assert_equal "$(next_line)" own
+    mkdir share/host
+    assert_equal "$(next_line)" host
+}
+
 test_open_file_outlives_removal_on_host() {
     mkdir share
     seq 100000 >share/file
@@ -85,7 +109,7 @@ test_host_calls_for_warm_files() {
     echo text >share/a/b/c/file
     local extra=$(($(host_calls --dir 1500) - $(host_calls --dir 500)))
     ((extra <= 4 * 1000 + 50)) || fail "$extra host calls for 4,000 system calls on a writable share"
-    case $(stat -f -c %T share) in ext2/ext3 | tmpfs | xfs | btrfs | overlayfs) ;; *) return ;; esac
+    need_local_disk
     extra=$(($(host_calls --ro 1500) - $(host_calls --ro 500)))
     ((extra <= 50)) || fail "$extra host calls for 4,000 system calls on a read-only share"
 }

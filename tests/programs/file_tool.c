@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -80,6 +81,24 @@ static void use_socket(const char *path, const char *role)
     hold();
 }
 
+/* Makes a directory of its own, and prints the first two names that appear. */
+static void watch(const char *path, const char *own)
+{
+    int fd = (int)must(inotify_init(), "inotify_init");
+    union {
+        struct inotify_event event;
+        char bytes[2 * sizeof(struct inotify_event)];
+    } next;
+
+    must(inotify_add_watch(fd, path, IN_CREATE), path);
+    must(mkdir(own, ACCESSPERMS), own);
+    for (int i = 0; i < 2; i++) {
+        must(read(fd, &next, sizeof(next)), "read");
+        puts(next.event.name);
+        fflush(stdout);
+    }
+}
+
 static void create(const char *path, const char *mode)
 {
     must(creat(path, (mode_t)strtol(mode, NULL, 8)), path);
@@ -92,7 +111,7 @@ int main(int count, char **arguments)
         void (*run)(const char *path, const char *argument);
     } commands[] = {
         {"lock", lock},         {"map", map},       {"reread", reread},
-        {"socket", use_socket}, {"create", create},
+        {"socket", use_socket}, {"create", create}, {"watch", watch},
     };
 
     for (size_t i = 0; count == 4 && i < sizeof(commands) / sizeof(*commands); i++) {

@@ -300,9 +300,9 @@ static struct vm_object *share_mmap(struct file *file)
 {
     struct share_inode *node = share_inode(file->inode);
     /* The pages may date from an earlier use. An executable was checked a moment ago. */
-    int error = node->object.page_count && file->writer_count >= 0 && !file->inode->mount->read_only
-                    ? share_refresh(file->dentry)
-                    : 0;
+    bool doubtful = node->object.page_count && !node->object.mapping_count &&
+                    file->writer_count >= 0 && !file->inode->mount->read_only;
+    int error = doubtful ? share_refresh(file->dentry) : 0;
 
     return error ? error_pointer(error) : &node->object;
 }

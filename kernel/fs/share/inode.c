@@ -39,7 +39,7 @@ void inode_set_from_host(struct inode *inode, const struct hc_attributes *attrib
     inode->born = time_from_host(attributes->born);
 }
 
-void share_inode_update(struct inode *inode, const struct hc_attributes *attributes)
+static void take_attributes(struct inode *inode, const struct hc_attributes *attributes)
 {
     struct share_inode *node = share_inode(inode);
 
@@ -73,6 +73,34 @@ void share_inode_retire(struct inode *inode)
     node->in_tree = false;
 }
 
+/* In place of any other that has its number. */
+static void enter_tree(struct share_inode *node)
+{
+    struct share_inode *other;
+
+    while ((other = RB_INSERT(share_tree, &share_of(&node->inode)->inodes, node)))
+        share_inode_retire(&other->inode);
+    node->in_tree = true;
+}
+
+bool share_inode_update(struct inode *inode, const struct hc_attributes *attributes, bool by_name)
+{
+    struct share_inode *node = share_inode(inode);
+
+    if (share_inode_matches(inode, attributes)) {
+        take_attributes(inode, attributes);
+        return true;
+    }
+    /* Even an open file can change its number, when an overlay copies it up. */
+    if (by_name && !(S_ISDIR(inode->mode) && S_ISDIR(attributes->mode)))
+        return false;
+    share_inode_retire(inode);
+    node->observer = 0;
+    take_attributes(inode, attributes);
+    enter_tree(node);
+    return true;
+}
+
 struct inode *share_inode_for(struct mount *mount, const struct hc_attributes *attributes)
 {
     struct share *share = mount->data;
@@ -84,11 +112,9 @@ struct inode *share_inode_for(struct mount *mount, const struct hc_attributes *a
 
     if (node && share_inode_matches(&node->inode, attributes) &&
         !(attributes->flags & HC_JUST_CREATED)) {
-        share_inode_update(&node->inode, attributes);
+        take_attributes(&node->inode, attributes);
         return inode_get(&node->inode);
     }
-    if (node)
-        share_inode_retire(&node->inode);
     const struct inode_ops *ops = S_ISDIR(attributes->mode)   ? &share_directory_ops
                                   : S_ISREG(attributes->mode) ? &share_regular_ops
                                                               : &share_other_ops;
@@ -99,9 +125,8 @@ struct inode *share_inode_for(struct mount *mount, const struct hc_attributes *a
     node = share_inode(inode);
     node->reader = -1;
     node->object.ops = &share_object_ops;
-    share_inode_update(inode, attributes);
-    node->in_tree = true;
-    RB_INSERT(share_tree, &share->inodes, node);
+    take_attributes(inode, attributes);
+    enter_tree(node);
     return inode;
 }
 
@@ -117,10 +142,8 @@ int share_refresh(struct dentry *dentry)
     }
     long error = share_call(HC_STAT, dentry, NULL, HC_OBJECT(attributes));
 
-    if (!error && share_inode_matches(inode, &attributes)) {
-        share_inode_update(inode, &attributes);
-        return 0;
-    }
+    if (!error)
+        share_inode_update(inode, &attributes, share_any_handle(inode, 0) < 0);
     /* A file that is in use but has lost its name keeps its last attributes. */
     return error == -ENOENT || error == -ENOTDIR || error == -ERESTARTNOINTR ? 0 : (int)error;
 }
@@ -174,8 +197,8 @@ static int share_change(struct dentry *dentry, struct file *file, const struct c
             change->fields == CHANGE_SIZE
                 ? truncate_on_host(dentry, file, &request, &attributes)
                 : share_call(HC_CHANGE, dentry, NULL, HC_OBJECT(request), HC_OBJECT(attributes));
-    if (!error && share_inode_matches(dentry->inode, &attributes))
-        share_inode_update(dentry->inode, &attributes);
+    if (!error)
+        share_inode_update(dentry->inode, &attributes, share_any_handle(dentry->inode, 0) < 0);
     return (int)error;
 }
 

@@ -7,8 +7,16 @@
 static struct dentry *record(const struct find *find, const struct hc_attributes *attributes)
 {
     struct mount *mount = find->directory->inode->mount;
-    struct inode *inode = attributes ? share_inode_for(mount, attributes) : NULL;
     struct dentry *dentry = dentry_cached(find->directory, &find->name);
+    struct inode *inode = dentry ? dentry->inode : NULL;
+
+    if (!attributes)
+        inode = NULL;
+    else if (inode && !(attributes->flags & HC_JUST_CREATED) &&
+             share_inode_update(inode, attributes, true))
+        inode_get(inode);
+    else
+        inode = share_inode_for(mount, attributes);
 
     if (pointer_error(inode))
         return (void *)inode;

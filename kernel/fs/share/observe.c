@@ -16,6 +16,7 @@ void fs_host_event(const struct hc_event *event)
 {
     if (event->id < HC_MAX_OBSERVED && changed_at[event->id] != NO_LONGER_OBSERVED)
         changed_at[event->id] = event->data ? NO_LONGER_OBSERVED : ++share_now;
+    share_forward_changes();
 }
 
 bool share_unchanged(struct inode *inode, u64 checked)
@@ -57,15 +58,15 @@ void share_observe(struct dentry *dentry)
     }
     if (node->unobservable || (node->observer && changed_at[node->observer] != NO_LONGER_OBSERVED))
         return;
-    long id = share_call(HC_OBSERVE, dentry, NULL, HC_OBJECT(attributes));
+    long id = share_call(HC_OBSERVE, dentry, NULL, hc_value(false), HC_OBJECT(attributes));
 
     node->observer = 0;
-    node->unobservable = id < 0;
-    if (id < 0 || !share_inode_matches(dentry->inode, &attributes))
+    node->unobservable = id < 0 && id != -ENOENT;
+    if (id < 0)
         return;
-    node->observer = (u32)id;
     changed_at[id] = ++share_now;
-    share_inode_update(dentry->inode, &attributes);
+    if (share_inode_update(dentry->inode, &attributes, true))
+        node->observer = (u32)id;
 }
 
 void share_observe_for(struct dentry *dentry)

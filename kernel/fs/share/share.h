@@ -28,8 +28,9 @@ struct share_inode {
     bool in_tree;
     bool just_changed; /* See HC_JUST_CHANGED. */
     bool unobservable;
-    u32 observer; /* Its ID for HC_EVENT_FILES, or 0. */
-    u64 checked;  /* When its attributes were last read, as share_now counts. */
+    u32 observer;    /* Its ID for HC_EVENT_FILES, or 0. */
+    u32 followed_as; /* The same, while the guest's inotify wants the host's events. */
+    u64 checked;     /* When its attributes were last read, as share_now counts. */
 
     LIST_HEAD(, file) files; /* Open regular files. */
     int reader;              /* On a read-only share, the handle that they all use; or -1. */
@@ -92,7 +93,11 @@ int share_sync(struct dentry *dentry, enum hc_sync_scope scope);
 /* The inode for a host file, brought up to date. A new reference, or an error pointer. */
 struct inode *share_inode_for(struct mount *mount, const struct hc_attributes *attributes);
 bool share_inode_matches(const struct inode *inode, const struct hc_attributes *attributes);
-void share_inode_update(struct inode *inode, const struct hc_attributes *attributes);
+/*
+ * Takes what the host said of the file, unless that was asked by name and is about another. A
+ * directory stands for whichever one is at its path, since all that is below it goes by that path.
+ */
+bool share_inode_update(struct inode *inode, const struct hc_attributes *attributes, bool by_name);
 void inode_set_from_host(struct inode *inode, const struct hc_attributes *attributes);
 /* The host may now give its number to another file. */
 void share_inode_retire(struct inode *inode);
@@ -124,6 +129,16 @@ bool share_is_observed(struct dentry *dentry);
 void share_observe(struct dentry *dentry);
 /* The same, for whatever has to be observed to make the dentry current. */
 void share_observe_for(struct dentry *dentry);
+
+/* follow.c */
+
+/* While it has watches, they are told what host processes do to it too, if the host can tell. */
+void share_follow(struct dentry *dentry);
+void share_unfollow(struct inode *inode);
+/* The guest has itself caused an event that the host will report again. */
+void share_expect_echo(struct inode *inode, u32 mask, const char *name);
+/* For HC_EVENT_FILES. */
+void share_forward_changes(void);
 
 /* file.c */
 
