@@ -132,7 +132,8 @@ enum hc_state {
 
 /*
  * To wake a CPU, here and in `event_wake`: the guest stores its number plus one, fences, and looks
- * again. The host publishes, fences, swaps in 0, and interrupts the CPU that it found.
+ * again, before every halt. The host publishes, fences, swaps in 0, and interrupts the CPU that it
+ * found.
  */
 struct hc_request {
     _Alignas(128) _Atomic uint32_t state;

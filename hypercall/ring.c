@@ -32,10 +32,16 @@ void ring_await(struct hc_request *request)
     spin_end(&reply_history, request->state != HC_SUBMITTED);
     if (request->state != HC_SUBMITTED)
         return;
-    /* A fence too: the broker sees this, or we see its reply. */
-    request->wake = this_cpu()->id + 1;
-    while (request->state == HC_SUBMITTED)
+    for (;;) {
+        /*
+         * A fence too: the broker sees this, or we see its reply. It is set before every halt,
+         * because the reply to the slot's last request may take it late.
+         */
+        request->wake = this_cpu()->id + 1;
+        if (request->state != HC_SUBMITTED)
+            break;
         arch_halt();
+    }
     request->wake = 0;
 }
 

@@ -17,12 +17,13 @@ long host_io(const struct host_transfer *transfer, struct iter *iter);
 struct host_stream {
     u32 handle;
     bool short_read_drains; /* Set for byte streams: it saves the call that would give -EAGAIN. */
+    bool reading_ended;     /* Set for a shut UDP socket: a read gives 0 where it would wait. */
     struct waitqueue waiters;
 
-    u64 cookie;   /* 0 while the host is not watching it. */
-    u32 ready;    /* Poll bits that may hold. */
-    u32 doubtful; /* Those of them that may not. */
-    u32 used_at;  /* host_events_queued after the last call. */
+    u64 cookie;              /* 0 while the host is not watching it. */
+    u32 ready;               /* Poll bits that may hold. */
+    u32 doubtful;            /* Those of them that may not. */
+    u32 read_at, written_at; /* host_events_queued after the last call in each direction. */
     bool polled;
     u32 edges; /* Counts readiness events, to spot one that overtakes a call. */
 };

@@ -25,10 +25,18 @@ void host_stream_close(struct host_stream *stream)
     host_call(HC_CLOSE, hc_value(stream->handle));
 }
 
+static void note_use(struct host_stream *stream, u32 events)
+{
+    if (events & READABLE)
+        stream->read_at = host_events_queued();
+    if (events & WRITABLE)
+        stream->written_at = host_events_queued();
+}
+
 static u32 learn(struct host_stream *stream, long mask)
 {
     stream->doubtful = 0;
-    stream->used_at = host_events_queued();
+    note_use(stream, READABLE | WRITABLE);
     stream->ready = mask < 0 ? POLLERR : mask;
     return stream->ready;
 }
@@ -60,9 +68,10 @@ void host_stream_event(const struct hc_event *event, u32 position)
     if (!stream)
         return;
     /* An event that was queued before the last call ended may report what that call used up. */
-    bool stale = (i32)(position - stream->used_at) < 0;
+    u32 stale = ((i32)(position - stream->read_at) < 0 ? ~WRITABLE : 0) |
+                ((i32)(position - stream->written_at) < 0 ? ~READABLE : 0);
 
-    stream->doubtful = (stream->ready & ~event->id) | (stale ? event->id : 0);
+    stream->doubtful = (stream->ready & ~event->id) | (stale & event->id);
     stream->ready |= event->id;
     stream->edges++;
     waitqueue_wake(&stream->waiters, event->id);
@@ -71,13 +80,13 @@ void host_stream_event(const struct hc_event *event, u32 position)
 void host_stream_not_ready(struct host_stream *stream, u32 events)
 {
     stream->ready &= ~events;
-    stream->used_at = host_events_queued();
+    note_use(stream, events);
 }
 
 void host_stream_doubt(struct host_stream *stream, u32 events)
 {
     stream->doubtful |= events;
-    stream->used_at = host_events_queued();
+    note_use(stream, events);
 }
 
 static long attempt(struct host_stream *stream, struct host_transfer *transfer, struct iter *iter,
@@ -137,18 +146,21 @@ long host_stream_io(struct host_stream *stream, struct host_transfer *transfer, 
     }
     for (;;) {
         /* A non-blocking call asks the host all the same: the event could still be on its way. */
-        bool known_idle = deadline && iter->remaining && stream->cookie &&
+        bool ended = events == READABLE && stream->reading_ended;
+        bool known_idle = deadline && !ended && iter->remaining && stream->cookie &&
                           !(stream->ready & (events | EXCEPTIONAL));
         bool hold_cpu = may_hold_cpu && !stream->polled && !waitqueue_active(&stream->waiters) &&
                         cpu_is_free() && !task_is_signalled(current);
         long result = -EAGAIN;
 
-        if (hold_cpu)
+        if (hold_cpu && !ended)
             result = attempt_waiting(stream, transfer, iter, events, deadline);
         else if (!known_idle)
             result = attempt(stream, transfer, iter, events);
         if (result != -EAGAIN || !deadline)
             return result;
+        if (ended)
+            return 0;
         if (hold_cpu) {
             task_pause();
             result = deadline <= clock_monotonic() ? -ETIMEDOUT : 0;

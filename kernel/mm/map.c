@@ -84,6 +84,8 @@ static int attach_file(struct vma *model, struct file *file)
 
     if (!file->readable || (shared && model->flags & VMA_WRITE && !file->writable))
         return -EACCES;
+    if (model->flags & VMA_EXEC && !file_may_map_executable(file))
+        return -EPERM;
     if (!file->ops->mmap)
         return -ENODEV;
     struct vm_object *object = file->ops->mmap(file);

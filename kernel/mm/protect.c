@@ -1,4 +1,5 @@
 /* Changing what a range allows, and locking it: with no swap, that only faults it in. */
+#include "kernel/fs/process.h"
 #include "kernel/mm/internal.h"
 #include "kernel/syscall/syscall.h"
 
@@ -6,7 +7,8 @@ static int protect(struct vma *vma, unsigned access)
 {
     unsigned flags = (vma->flags & ~VMA_ACCESS) | access;
 
-    if (access & VMA_WRITE && !(vma->flags & VMA_MAY_WRITE))
+    if ((access & VMA_WRITE && !(vma->flags & VMA_MAY_WRITE)) ||
+        (access & VMA_EXEC && vma->file && !file_may_map_executable(vma->file)))
         return -EACCES;
     if (access & ~vma->flags & VMA_WRITE && !(flags & VMA_SHARED) &&
         vma->space->data_pages + vma_pages(vma) > current_limit(RLIMIT_DATA) / PAGE_SIZE)

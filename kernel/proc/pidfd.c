@@ -1,6 +1,7 @@
 /* Descriptors that name processes. */
 #include "kernel/fs/process.h"
 #include "kernel/proc/lifecycle.h"
+#include "kernel/pseudo/proc.h"
 #include "kernel/signal/signal.h"
 #include "kernel/syscall/syscall.h"
 
@@ -42,10 +43,8 @@ struct pid *pidfd_resolve(int fd, unsigned *flags)
     return file->data;
 }
 
-static struct task *pidfd_task(int fd, unsigned flags)
+static struct task *task_named_by(const struct pid *pid)
 {
-    const struct pid *pid = flags ? error_pointer(-EINVAL) : pidfd_resolve(fd, NULL);
-
     if (pointer_error(pid))
         return error_pointer(pointer_error(pid));
     return pid->process ? process_live_thread(pid->process) : error_pointer(-ESRCH);
@@ -62,16 +61,22 @@ SYSCALL(pidfd_open, int, pid, unsigned, flags)
 
 SYSCALL(pidfd_send_signal, int, fd, int, number, const siginfo_t *, info, unsigned, flags)
 {
-    struct task *task = pidfd_task(fd, flags);
+    const struct file *file = fd_table_find(current->files, fd);
+    const struct pid *in_proc = file ? proc_directory_pid(file) : NULL;
+    struct task *task = task_named_by(in_proc ? in_proc : pidfd_resolve(fd, NULL));
 
+    if (flags)
+        return -EINVAL;
     return pointer_error(task) ? pointer_error(task)
                                : signal_from_program(task, true, number, info);
 }
 
 SYSCALL(pidfd_getfd, int, fd, int, wanted_fd, unsigned, flags)
 {
-    const struct task *task = pidfd_task(fd, flags);
+    const struct task *task = task_named_by(pidfd_resolve(fd, NULL));
 
+    if (flags)
+        return -EINVAL;
     if (pointer_error(task))
         return pointer_error(task);
     if (!task->files || !task_may_inspect(task))

@@ -6,6 +6,7 @@
 #include "kernel/lib/spin.h"
 #include "kernel/mm/space.h"
 #include "kernel/sched/sched.h"
+#include "kernel/standalone/standalone.h"
 
 #include <stdatomic.h>
 
@@ -124,6 +125,8 @@ void cpu_serve_requests(void)
         timer_interrupt();
     if (requests & CPU_HOST_EVENTS)
         host_serve_events();
+    if (requests & CPU_CONSOLE)
+        console_serve_input();
     cpu->serving_requests = false;
     sched_arm_tick(cpu);
 }

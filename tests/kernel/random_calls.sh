@@ -1,27 +1,27 @@
 #!/bin/bash
 # runs: qemu-2 hypercall
-# needs: busybox-static
 # timeout: 3600
 source "$ROOT/tests/lib.sh"
 
 # shellcheck disable=SC2016 # For the guest's shell.
-rounds_then_usage='
-    settle() {
-        rm -rf /tmp/* /tmp/.[!.]* /dev/shm/* /dev/mqueue/*
-        ipcrm --all
-        busybox awk "/^Mem(Total|Available)/ { used = \$2 - used } END { print -used }" /proc/meminfo
-    }
-    before=$(settle)
-    "$0" "$@" >&2 || exit
-    echo $(($(settle) - before))'
+clean_up_and_measure='
+    find /tmp /dev/shm /dev/mqueue -mindepth 1 -delete
+    ipcrm --all
+    awk "/^Mem(Total|Available)/ { used = \$2 - used } END { print -used }" /proc/meminfo'
+
+# Prints the KiB in use after that many rounds.
+use_after() {
+    guest --memory 512M "$PROGRAMS/random_calls" "${RANDOM_SEED:-1}" "$1" \
+        sh -c "$clean_up_and_measure" 2>seeds || fail "$(tail -n 30 seeds)"
+}
 
 test_kernel_survives_and_gets_its_memory_back() {
-    local rounds=${RANDOM_ROUNDS:-100}
+    local rounds=${RANDOM_ROUNDS:-100} before after
     ((EUID == 0)) || skip "needs root, to keep the callers from killing their supervisor"
     [[ $PLACE == qemu-2 ]] || rounds=$((rounds / 10))
-    guest --memory 512M --ro "$PROGRAMS" /bin/busybox sh -c "$rounds_then_usage" \
-        "$PROGRAMS/random_calls" "${RANDOM_SEED:-1}" "$rounds" >growth 2>seeds || fail "$(tail -n 30 seeds)"
-    (($(<growth) < 4096)) || fail "$(<growth) KiB were never freed"
+    before=$(use_after 1)
+    after=$(use_after $rounds)
+    ((after - before < 4096)) || fail "$((after - before)) KiB were never freed"
 }
 
 run_cases "$@"

@@ -1,8 +1,8 @@
 /*
- * Usage: random_calls FIRST-SEED ROUNDS
+ * Usage: random_calls FIRST-SEED ROUNDS PROGRAM [ARG]...
  * Each round is a child that makes random system calls with plausible arguments. The kernel must
- * outlive them all. It runs only inside picket, and only as root, whom
- * the children cannot disturb.
+ * outlive them all. Every other process is killed between rounds, and at the end this one becomes
+ * PROGRAM. It runs only inside picket, and only as root, whom the children cannot disturb.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -207,8 +207,9 @@ int main(int argc, char **argv)
     struct utsname name;
     sigset_t ended;
 
-    if (argc != 3 || uname(&name) || !strstr(name.release, "picket") || getuid() || chdir("/tmp")) {
-        fputs("usage, as root inside picket: random_calls FIRST-SEED ROUNDS\n", stderr);
+    if (argc < 4 || uname(&name) || !strstr(name.release, "picket") || getuid() || chdir("/tmp")) {
+        fputs("usage, as root inside picket: random_calls FIRST-SEED ROUNDS PROGRAM [ARG]...\n",
+              stderr);
         return 2;
     }
     sigemptyset(&ended);
@@ -219,9 +220,9 @@ int main(int argc, char **argv)
     long first = atol(argv[1]);
 
     for (long seed = first; seed < first + atol(argv[2]); seed++) {
-        printf("%ld\n", seed);
-        fflush(stdout);
+        fprintf(stderr, "%ld\n", seed);
         run_round(seed);
     }
-    return 0;
+    execvp(argv[3], argv + 3);
+    return 2;
 }

@@ -90,6 +90,11 @@ void random_fill(void *bytes, size_t length)
     memset(bytes, 0, length);
 }
 
+bool file_may_map_executable(const struct file *file)
+{
+    return true;
+}
+
 long file_size(struct file *file)
 {
     return (long)CONTAINER_OF(file, struct memory_file, file)->size;
