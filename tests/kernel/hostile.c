@@ -61,11 +61,11 @@ static _Noreturn void scribble(u64 state)
         arch_host_doorbell();
         while (shared->slots[slot].state == HC_SUBMITTED) {
             state = state * 6364136223846793005 + 1442695040888963407;
-            size_t index = (state >> 40) % (sizeof shared->slots / sizeof *words);
+            size_t index = (state >> 40) % (sizeof shared->slots / (sizeof *words));
             u64 value = (state >> 32) % SMALL_NUMBERS;
 
-            /* That request would end the run early. */
-            if (value != HC_STATUS)
+            /* Either would end the run early. */
+            if (value != HC_STATUS && index % (sizeof *shared->slots / sizeof *words))
                 words[index] = value;
             shared->event_tail = state >> 8;
         }

@@ -1,0 +1,28 @@
+# The fuzzers and property tests. `make test` gives them seconds, and `make fuzz` minutes.
+
+.PHONY: fuzz
+
+SANITIZED := $(BUILD)/sanitized
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -O1
+SANITIZED_BROKER := $(patsubst %.c,$(SANITIZED)/%.o,$(wildcard host/broker/*.c) host/util.c \
+	tests/fuzz/broker_fixture.c)
+
+test-programs: $(SANITIZED)/broker_requests $(SANITIZED)/ring_properties
+
+$(SANITIZED)/%.o: %.c $(HOST_UAPI) | need/clang need/libclang-rt-dev
+	@mkdir -p $(@D)
+	$(SAY) CC $<
+	@clang $(filter -std% -I% -D_GNU% -g,$(HOST_CFLAGS)) -isystem $(BUILD)/include $(SANITIZE) \
+		-fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+
+$(SANITIZED)/broker_requests: $(SANITIZED_BROKER) $(SANITIZED)/tests/fuzz/broker_requests.o
+	@clang $(SANITIZE) -fsanitize=fuzzer -o $@ $^
+
+$(SANITIZED)/ring_properties: $(SANITIZED_BROKER) $(SANITIZED)/tests/fuzz/ring_properties.o
+	@clang $(SANITIZE) -o $@ $^
+
+fuzz: all
+	@BUILD=$(BUILD) FUZZ_SECONDS=$(or $(FUZZ_SECONDS),600) STARTS=1000 KILLS=100 \
+		tests/run fuzz/ cli/load hostile/kills
+
+-include $(wildcard tests/fuzz/kernel.mk $(SANITIZED)/host/*.d $(SANITIZED)/*/*/*.d)
