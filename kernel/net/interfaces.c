@@ -6,6 +6,7 @@
 #include <linux/sockios.h>
 
 #define LOOPBACK_FLAGS (IFF_UP | IFF_LOOPBACK | IFF_RUNNING | IFF_LOWER_UP)
+#define V6_LINK_LOCAL_PREFIX 0xfe
 #define TRANSMIT_QUEUE_LENGTH 1000
 
 struct ifreq {
@@ -48,6 +49,11 @@ const struct hc_interface *interface_next(const struct hc_interface *entry)
     }
     entry = entry ? entry + 1 : table;
     return entry < table + size / sizeof(*table) ? entry : NULL;
+}
+
+bool interface_is_link_local(const struct hc_interface *address)
+{
+    return address->family == AF_INET6 && address->address[0] == V6_LINK_LOCAL_PREFIX;
 }
 
 u32 interface_netmask(const struct hc_interface *v4_address)

@@ -20,6 +20,7 @@ enum {
 
 /* Interfaces and their addresses, which never change. Gives the entry after `entry`, or NULL. */
 const struct hc_interface *interface_next(const struct hc_interface *entry);
+bool interface_is_link_local(const struct hc_interface *address);
 /* In network byte order. */
 u32 interface_netmask(const struct hc_interface *v4_address);
 

@@ -158,3 +158,19 @@ void loopback_disconnect(struct socket *socket)
         socket->ip.local.port = 0;
     }
 }
+
+enum tcp_state loopback_state(const struct socket *socket)
+{
+    switch (socket->state) {
+    case SOCKET_LISTENING:
+        return TCP_STATE_LISTEN;
+    case SOCKET_CONNECTING:
+        return TCP_STATE_SYN_SENT;
+    case SOCKET_CONNECTED:
+        if (socket->ip.peer_finished)
+            return TCP_STATE_CLOSE_WAIT;
+        return socket->shut & DIRECTION_SEND ? TCP_STATE_FIN_WAIT2 : TCP_STATE_ESTABLISHED;
+    default:
+        return TCP_STATE_CLOSE;
+    }
+}

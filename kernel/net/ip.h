@@ -8,6 +8,10 @@
 
 #define IP_V4_PREFIX 0xffff
 
+/* Linux's range for the ports that it chooses. */
+#define EPHEMERAL_FIRST 32768
+#define EPHEMERAL_LAST 60999
+
 /* `v4` is in network byte order. */
 static inline struct in6_addr ip_from_v4(u32 v4)
 {
@@ -51,6 +55,7 @@ int loopback_address(struct socket *socket, enum address_kind kind, struct addre
 int loopback_route(const struct socket *socket, const struct address *address, struct endpoint *to);
 /* The address from which the socket talks to `to`. */
 struct in6_addr loopback_source(const struct socket *socket, const struct endpoint *to);
+enum tcp_state loopback_state(const struct socket *socket);
 /* Forgets the peer, and the address and port that came with it. */
 void loopback_disconnect(struct socket *socket);
 
@@ -68,6 +73,8 @@ bool port_has_connection(const struct socket *socket, const struct endpoint *to)
 void port_update(struct socket *socket);
 /* The listener or UDP socket that gets what `from` sends to `to`, or NULL. */
 struct socket *port_find(int protocol, const struct endpoint *from, const struct endpoint *to);
+/* All that have a port, in turn: gives the one after `socket`, or the first, or NULL. */
+const struct socket *port_next_socket(int protocol, const struct socket *socket);
 
 /* Ends a connection as a reset from the peer does. */
 void tcp_reset(struct socket *socket);

@@ -51,6 +51,16 @@ enum {
     SHUT_RDWR,
 };
 
+/* As TCP_INFO and /proc give them. */
+enum tcp_state {
+    TCP_STATE_ESTABLISHED = 1,
+    TCP_STATE_SYN_SENT = 2,
+    TCP_STATE_FIN_WAIT2 = 5,
+    TCP_STATE_CLOSE = 7,
+    TCP_STATE_CLOSE_WAIT = 8,
+    TCP_STATE_LISTEN = 10,
+};
+
 #define SOL_NETLINK 270
 #define SOMAXCONN 4096
 

@@ -11,7 +11,6 @@
 #define REPLY_SIZE 128
 /* Of each four message types of rtnetlink, the third reads and the others change. */
 #define TYPE_ACTION(type) ((type) % 4)
-#define V6_LINK_LOCAL_PREFIX 0xfe
 
 static LIST_HEAD(, socket) bound_sockets;
 
@@ -140,9 +139,7 @@ static u8 address_scope(const struct hc_interface *entry)
 {
     if (entry->flags & IFF_LOOPBACK)
         return RT_SCOPE_HOST;
-    return entry->family == AF_INET6 && entry->address[0] == V6_LINK_LOCAL_PREFIX
-               ? RT_SCOPE_LINK
-               : RT_SCOPE_UNIVERSE;
+    return interface_is_link_local(entry) ? RT_SCOPE_LINK : RT_SCOPE_UNIVERSE;
 }
 
 static void send_address(struct socket *socket, const struct nlmsghdr *request,

@@ -5,20 +5,9 @@
 #include "kernel/net/ip.h"
 #include "kernel/syscall/syscall.h"
 
-#define BUFFER_MAX (4 << 20)
 #define SEND_BUFFER_LEAST 4608
 #define RECEIVE_BUFFER_LEAST 2304
 #define LOOPBACK_SEGMENT 65483
-
-/* The values of tcpi_state. */
-enum {
-    TCP_STATE_ESTABLISHED = 1,
-    TCP_STATE_SYN_SENT = 2,
-    TCP_STATE_FIN_WAIT2 = 5,
-    TCP_STATE_CLOSE = 7,
-    TCP_STATE_CLOSE_WAIT = 8,
-    TCP_STATE_LISTEN = 10,
-};
 
 #define OPTION_RULE(level, name, first, least, most, traits) {level, name, least, most, traits},
 const struct option_rule option_rules[OPTION_COUNT] = {NUMERIC_OPTIONS(OPTION_RULE)};
@@ -240,27 +229,11 @@ static long get_peer_credentials(const struct socket *socket, struct option_valu
     return sizeof(value->credentials);
 }
 
-static u8 tcp_state(const struct socket *socket)
-{
-    switch (socket->state) {
-    case SOCKET_LISTENING:
-        return TCP_STATE_LISTEN;
-    case SOCKET_CONNECTING:
-        return TCP_STATE_SYN_SENT;
-    case SOCKET_CONNECTED:
-        if (socket->ip.peer_finished)
-            return TCP_STATE_CLOSE_WAIT;
-        return socket->shut & DIRECTION_SEND ? TCP_STATE_FIN_WAIT2 : TCP_STATE_ESTABLISHED;
-    default:
-        return TCP_STATE_CLOSE;
-    }
-}
-
 /* For a listener, Linux reports the backlog in two of the counters. */
 static long get_tcp_info(const struct socket *socket, struct option_value *value)
 {
     value->tcp = (struct tcp_info){
-        .tcpi_state = tcp_state(socket),
+        .tcpi_state = loopback_state(socket),
         .tcpi_snd_mss = LOOPBACK_SEGMENT,
         .tcpi_rcv_mss = LOOPBACK_SEGMENT,
         .tcpi_pmtu = LOOPBACK_MTU,

@@ -15,6 +15,7 @@ enum option_trait {
 };
 
 #define BUFFER_DEFAULT 212992
+#define BUFFER_MAX (4 << 20)
 #define HOP_LIMIT_DEFAULT 64
 
 /*

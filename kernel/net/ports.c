@@ -3,10 +3,7 @@
 #include "kernel/net/ip.h"
 #include "kernel/proc/task.h"
 
-/* Linux's range for the ports that it chooses. */
-#define EPHEMERAL_FIRST 32768
-#define EPHEMERAL_COUNT 28232
-
+#define EPHEMERAL_COUNT (EPHEMERAL_LAST - EPHEMERAL_FIRST + 1)
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 LIST_HEAD(socket_list, socket);
@@ -28,12 +25,16 @@ static struct radix *ports_of(int protocol)
     return protocol == IPPROTO_TCP ? &tcp_ports : &udp_ports;
 }
 
-static void port_insert(struct socket *socket)
+static enum port_list list_for(const struct socket *socket)
 {
     bool receives = socket->protocol == IPPROTO_UDP || socket->state == SOCKET_LISTENING;
 
-    LIST_INSERT_HEAD(&socket->ip.port->lists[receives ? PORT_RECEIVERS : PORT_OTHERS], socket,
-                     ip.port_link);
+    return receives ? PORT_RECEIVERS : PORT_OTHERS;
+}
+
+static void port_insert(struct socket *socket)
+{
+    LIST_INSERT_HEAD(&socket->ip.port->lists[list_for(socket)], socket, ip.port_link);
 }
 
 void port_update(struct socket *socket)
@@ -182,4 +183,19 @@ struct socket *port_find(int protocol, const struct endpoint *from, const struct
         }
     }
     return best;
+}
+
+const struct socket *port_next_socket(int protocol, const struct socket *socket)
+{
+    const struct socket *next = socket ? LIST_NEXT(socket, ip.port_link) : NULL;
+    u64 number = socket ? socket->ip.local.port + 1 : 0;
+
+    if (!next && socket && list_for(socket) == PORT_RECEIVERS)
+        next = LIST_FIRST(&socket->ip.port->lists[PORT_OTHERS]);
+
+    const struct port *port = next ? NULL : radix_next(ports_of(protocol), &number);
+
+    for (int list = 0; port && !next && list < PORT_LISTS; list++)
+        next = LIST_FIRST(&port->lists[list]);
+    return next;
 }
