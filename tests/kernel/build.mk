@@ -18,10 +18,12 @@ $(HOSTED)/properties: $(call hosted_objects,tests/kernel/hosted/properties.c $(H
 	@$(HOSTED_LINK)
 
 $(HOSTED)/fuzz_elf: $(call hosted_objects,$(HOSTED_MEMORY) kernel/proc/elf.c kernel/proc/exec_stack.c)
+$(HOSTED)/fuzz_cpio: $(call hosted_objects,kernel/standalone/cpio.c)
+$(HOSTED)/fuzz_command_line: $(call hosted_objects,kernel/standalone/command_line.c)
 $(HOSTED)/fuzz_%: $(HOSTED)/obj/tests/kernel/hosted/fuzz_%.o
 	@$(HOSTED_LINK),fuzzer
 
-test-programs: $(HOSTED)/properties $(HOSTED)/fuzz_elf
+test-programs: $(addprefix $(HOSTED)/,properties fuzz_elf fuzz_cpio fuzz_command_line)
 $(LINT)/tests/kernel/%: LINT_CFLAGS = $(KERNEL_CFLAGS)
 .SECONDARY: $(call hosted_objects,$(wildcard tests/kernel/hosted/*.c))
 -include $(shell find $(HOSTED) -name '*.d' 2>/dev/null)

@@ -16,7 +16,7 @@ use_after() {
 }
 
 test_kernel_survives_and_gets_its_memory_back() {
-    local rounds=${RANDOM_ROUNDS:-100} before after
+    local rounds=$((${FUZZ_SECONDS:-3} * 30)) before after
     ((EUID == 0)) || skip "needs root, to keep the callers from killing their supervisor"
     [[ $PLACE == qemu-2 ]] || rounds=$((rounds / 10))
     before=$(use_after 1)
