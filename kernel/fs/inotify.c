@@ -39,8 +39,10 @@ static size_t event_size(const struct inotify_event *event)
     return sizeof(*event) + event->len;
 }
 
-static void post(struct inotify *inotify, struct inotify_event header, const char *name)
+static void post(struct inotify *inotify, int id, u32 mask, u32 cookie, const char *name)
 {
+    struct inotify_event header = {.wd = id, .mask = mask, .cookie = cookie};
+
     if (inotify->event_count >= INOTIFY_MAX_QUEUED || memory_is_short()) {
         header = (struct inotify_event){.wd = -1, .mask = IN_Q_OVERFLOW};
         name = NULL;
@@ -76,7 +78,7 @@ static void drop_first_event(struct inotify *inotify)
 
 static void end_watch(struct inotify_watch *watch)
 {
-    post(watch->inotify, (struct inotify_event){.wd = watch->id, .mask = IN_IGNORED}, NULL);
+    post(watch->inotify, watch->id, IN_IGNORED, 0, NULL);
     radix_remove(&watch->inotify->watches, watch->id);
     LIST_REMOVE(watch, link);
     inotify_watch_count--;
@@ -87,32 +89,29 @@ static void end_watch(struct inotify_watch *watch)
 }
 
 /* Watches that have any of the `excluded` options are not told. */
-static void deliver(struct inode *inode, struct inotify_event header, const char *name,
-                    u32 excluded)
+static void deliver(struct inode *inode, u32 mask, u32 cookie, const char *name, u32 excluded)
 {
     struct inotify_watch *watch, *next;
 
     LIST_FOREACH_SAFE(watch, &inode->watches, link, next) {
-        if (!(watch->mask & header.mask & IN_ALL_EVENTS) || (watch->mask & excluded))
+        if (!(watch->mask & mask & IN_ALL_EVENTS) || (watch->mask & excluded))
             continue;
-        header.wd = watch->id;
-        post(watch->inotify, header, name);
+        post(watch->inotify, watch->id, mask, cookie, name);
         if (watch->mask & IN_ONESHOT)
             end_watch(watch);
     }
 }
 
-static void deliver_own(struct inode *inode, struct inotify_event header, const char *name,
-                        u32 excluded)
+static void deliver_own(struct inode *inode, u32 mask, u32 cookie, const char *name, u32 excluded)
 {
     if (!LIST_EMPTY(&inode->watches) && is_share(inode))
-        share_expect_echo(inode, header.mask, name);
-    deliver(inode, header, name, excluded);
+        share_expect_echo(inode, mask, name);
+    deliver(inode, mask, cookie, name, excluded);
 }
 
 void notify_inode(struct inode *inode, u32 mask, const char *name, u32 cookie)
 {
-    deliver_own(inode, (struct inotify_event){.mask = mask, .cookie = cookie}, name, 0);
+    deliver_own(inode, mask, cookie, name, 0);
 }
 
 void notify_from_host(struct inode *inode, const struct inotify_event *event)
@@ -121,22 +120,22 @@ void notify_from_host(struct inode *inode, const struct inotify_event *event)
 
     if (event->mask & IN_Q_OVERFLOW) {
         LIST_FOREACH(watch, &inode->watches, link)
-            post(watch->inotify, *event, NULL);
+            post(watch->inotify, event->wd, event->mask, 0, NULL);
     } else if (event->mask & IN_DELETE_SELF) {
         notify_deleted(inode);
     } else {
-        deliver(inode, *event, event->len ? event->name : NULL, 0);
+        deliver(inode, event->mask, event->cookie, event->len ? event->name : NULL, 0);
     }
 }
 
 void notify_watchers(struct dentry *dentry, u32 mask)
 {
-    struct inotify_event header = {.mask = mask | notify_type(dentry->inode)};
     u32 excluded = dentry->flags & DENTRY_DELETED ? IN_EXCL_UNLINK : 0;
 
+    mask |= notify_type(dentry->inode);
     if (dentry->parent && dentry->parent->inode->mount == dentry->inode->mount)
-        deliver_own(dentry->parent->inode, header, dentry->name, excluded);
-    deliver_own(dentry->inode, header, NULL, excluded);
+        deliver_own(dentry->parent->inode, mask, 0, dentry->name, excluded);
+    deliver_own(dentry->inode, mask, 0, NULL, excluded);
 }
 
 void notify_deleted(struct inode *inode)
