@@ -92,6 +92,7 @@ test_open_file_outlives_removal_on_host() {
 }
 
 test_rebuilt_program_runs_anew() {
+    mkdir share
     start_shell --dir
     cp /bin/busybox share/busybox
     at_once './busybox echo first' first
