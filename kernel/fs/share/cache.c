@@ -41,6 +41,9 @@ static long read_pages(struct share_inode *node, u64 first, struct page **pages,
         spans[i] = hc_bytes(page_data(pages[i]), PAGE_SIZE);
     if (length >= 0)
         length = host_transfer_spans(&transfer, spans, count);
+    /* It has shrunk since it was checked, and zeros must not pass for its contents. */
+    if (length >= 0 && length < count * PAGE_SIZE && node->inode.mount->read_only)
+        node->inode.size = MIN(node->inode.size, transfer.offset + length);
     for (size_t i = 0; i < count; i++) {
         long filled = MIN(length - (long)(i * PAGE_SIZE), (long)PAGE_SIZE);
 
@@ -108,7 +111,7 @@ long share_cache_read(struct share_inode *node, struct iter *to, u64 *position)
             step = share_fill(&node->object, index);
             page = vm_object_find(&node->object, index);
         }
-        if (page)
+        if (page && offset < node->inode.size)
             step = page_read(page, offset, node->inode.size, to);
         if (!transfer_continues(&total, step == -ENXIO ? 0 : step))
             break;

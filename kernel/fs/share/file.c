@@ -149,15 +149,9 @@ static long read_direct(struct file *file, struct iter *to, u64 *position)
     return count;
 }
 
-/* The cached pages, if the host would report a change to them. */
 static struct vm_object *trusted_pages(struct file *file)
 {
-    if (unlikely(!share_is_current(file->dentry))) {
-        share_observe_for(file->dentry);
-        if (!share_is_observed(file->dentry) || share_refresh(file->dentry))
-            return NULL;
-    }
-    return &share_inode(file->inode)->object;
+    return share_refresh(file->dentry) ? NULL : &share_inode(file->inode)->object;
 }
 
 static long read_cached(struct file *file, struct iter *to, u64 *position)

@@ -1,6 +1,9 @@
 /* A share's inodes: one for each host file, however many names it has. */
 #include "kernel/fs/share/share.h"
 
+/* How long an open file on a read-only share goes unchecked where the host does not observe it. */
+#define UNOBSERVED_GRACE_NS (10 * NS_PER_MS)
+
 static const struct inode_ops share_directory_ops, share_regular_ops, share_other_ops;
 
 static int compare_identities(const struct share_inode *a, const struct share_inode *b)
@@ -53,6 +56,7 @@ static void take_attributes(struct inode *inode, const struct hc_attributes *att
     inode_set_from_host(inode, attributes);
     node->just_changed = attributes->flags & HC_JUST_CHANGED;
     node->checked = share_now;
+    node->checked_ns = clock_monotonic();
 }
 
 bool share_inode_matches(const struct inode *inode, const struct hc_attributes *attributes)
@@ -130,13 +134,18 @@ struct inode *share_inode_for(struct mount *mount, const struct hc_attributes *a
     return inode;
 }
 
+static bool is_in_grace(const struct share_inode *node)
+{
+    return !LIST_EMPTY(&node->files) && clock_monotonic() - node->checked_ns < UNOBSERVED_GRACE_NS;
+}
+
 int share_refresh(struct dentry *dentry)
 {
     struct inode *inode = dentry->inode;
     struct hc_attributes attributes;
 
     if (inode->mount->read_only) {
-        if (share_is_current(dentry))
+        if (share_is_current(dentry) || is_in_grace(share_inode(inode)))
             return 0;
         share_observe_for(dentry);
     }

@@ -41,11 +41,6 @@ bool share_is_current(struct dentry *dentry)
     return share_unchanged(reporter_of(dentry)->inode, share_inode(dentry->inode)->checked);
 }
 
-bool share_is_observed(struct dentry *dentry)
-{
-    return share_unchanged(reporter_of(dentry)->inode, share_now);
-}
-
 void share_observe(struct dentry *dentry)
 {
     static unsigned rechecks;

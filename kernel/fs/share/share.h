@@ -6,7 +6,8 @@
  * are taken on trust: if one has changed, the host refuses the path.
  *
  * On a writable share every call asks the host. On a read-only one the host is asked to observe the
- * directories in use, and until it reports a change the guest answers alone.
+ * directories in use, and until it reports a change the guest answers alone. Where it cannot, the
+ * guest asks at each lookup, and every so often while a file is open.
  */
 #pragma once
 
@@ -31,6 +32,7 @@ struct share_inode {
     u32 observer;    /* Its ID for HC_EVENT_FILES, or 0. */
     u32 followed_as; /* The same, while the guest's inotify wants the host's events. */
     u64 checked;     /* When its attributes were last read, as share_now counts. */
+    u64 checked_ns;  /* The same, by the clock. */
 
     LIST_HEAD(, file) files; /* Open regular files. */
     int reader;              /* On a read-only share, the handle that they all use; or -1. */
@@ -123,8 +125,7 @@ extern u64 share_now;
 bool share_unchanged(struct inode *inode, u64 checked);
 /* Whether the attributes are known to be right without asking. */
 bool share_is_current(struct dentry *dentry);
-/* Whether asking once would make them so. */
-bool share_is_observed(struct dentry *dentry);
+
 /* For when the host has to be asked again about what is cached: begins observing, if worth it. */
 void share_observe(struct dentry *dentry);
 /* The same, for whatever has to be observed to make the dentry current. */
