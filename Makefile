@@ -9,7 +9,7 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wundef -Wvla -Wstrict-prototypes \
 MAKEFLAGS += --no-builtin-rules -j$(shell nproc)
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := all
-.PHONY: all clean demo
+.PHONY: all clean demo docs
 
 # One short line for a step, and none under "make -s".
 SAY = @$(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
@@ -23,7 +23,10 @@ FIRST := host-patches/build.mk libc/build.mk kernel/build.mk arch/build.mk
 include $(wildcard $(FIRST)) $(filter-out $(FIRST),$(wildcard */build.mk))
 
 demo: all | need/busybox-static need/qemu-system-x86
-	$(BUILD)/picket run /bin/busybox sh -c 'echo "Hello from $$(uname -sr), inside picket"; ps'
+	$(BUILD)/picket run /bin/busybox sh -c 'echo "Hello from $$(uname -sr)"; ls /'
+
+docs: $(BUILD)/picket.elf
+	scripts/list-system-calls $< >docs/system-calls.md
 
 clean:
 	rm -rf $(BUILD)
