@@ -52,12 +52,15 @@ int64_t serve_statfs(struct call *call)
     return error ? error : call_copy_out(&call->args[2], &status, sizeof(status));
 }
 
-/* The host's /proc would show the broker's own memory. Its files all claim to be empty. */
-static bool is_in_proc(int fd, const struct hc_attributes *attributes)
+/*
+ * The host's /proc would show the broker's own memory and descriptors. There fstatfs never fails,
+ * as it does for a link on 9p.
+ */
+static bool is_in_proc(int fd)
 {
     struct statfs status;
 
-    return !attributes->blocks && (fstatfs(fd, &status) || status.f_type == PROC_SUPER_MAGIC);
+    return !fstatfs(fd, &status) && status.f_type == PROC_SUPER_MAGIC;
 }
 
 /* Opening a device or a FIFO has effects of its own, so the type is checked first. */
@@ -72,7 +75,7 @@ static int open_existing(const struct call *call, int flags, struct hc_attribute
     result = attributes_read(target.fd, "", attributes);
     if (!result && !S_ISREG(attributes->mode))
         result = -ENXIO;
-    if (!result && is_in_proc(target.fd, attributes))
+    if (!result && !attributes->blocks && is_in_proc(target.fd))
         result = -EACCES;
     return (int)target_close(&target, result ? result : target_reopen(&target, flags & KEPT_FLAGS));
 }
@@ -190,10 +193,9 @@ int64_t serve_list(struct call *call)
     return result;
 }
 
-/* A link in the host's /proc would tell where the broker's descriptors lead. */
 static int64_t read_link(int fd, const struct call_argument *out)
 {
-    if (is_in_proc(fd, &(struct hc_attributes){0}))
+    if (is_in_proc(fd))
         return -EACCES;
     return or_errno(readlinkat(fd, "", out->out, out->length));
 }

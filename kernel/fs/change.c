@@ -107,7 +107,7 @@ static struct change new_mode(unsigned mode)
     return (struct change){.fields = CHANGE_MODE, .mode = mode & MODE_BITS};
 }
 
-SYSCALL_LIMIT(fchmodat, "On a share, a set-ID bit on anything but a directory gives EPERM.");
+SYSCALL_LIMIT(fchmodat, "on a share, a set-ID bit on anything but a directory gives EPERM");
 SYSCALL(fchmodat, int, directory_fd, const char *, path, unsigned, mode)
 {
     return change_found(user_lookup(directory_fd, path, 0), new_mode(mode));
@@ -128,7 +128,7 @@ static struct change new_owner(u32 uid, u32 gid)
     return (struct change){.fields = CHANGE_OWNER, .uid = uid, .gid = gid};
 }
 
-SYSCALL_LIMIT(fchownat, "A share's files belong to the caller, who cannot give them away.");
+SYSCALL_LIMIT(fchownat, "a share's files belong to the caller, who cannot give them away");
 SYSCALL(fchownat, int, directory_fd, const char *, path, unsigned, uid, unsigned, gid, int, flags)
 {
     if (flags & ~LOOKUP_FLAGS)
@@ -281,7 +281,7 @@ int file_punch_hole(struct file *file, u64 offset, u64 length)
                          (i64)length);
 }
 
-SYSCALL_LIMIT(fallocate, "Ranges cannot be collapsed, inserted or unshared.");
+SYSCALL_LIMIT(fallocate, "ranges cannot be collapsed, inserted or unshared");
 SYSCALL(fallocate, int, fd, int, mode, long, offset, long, length)
 {
     struct file *file = fd_get(fd);

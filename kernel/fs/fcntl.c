@@ -67,7 +67,7 @@ static long control(int fd, struct file *file, int command, unsigned long argume
     }
 }
 
-SYSCALL_LIMIT(fcntl, "No leases, F_NOTIFY or write hints.");
+SYSCALL_LIMIT(fcntl, "no leases, F_NOTIFY or write hints");
 SYSCALL(fcntl, int, fd, int, command, unsigned long, argument)
 {
     struct file *file = fd_get_any(fd);

@@ -247,7 +247,7 @@ SYSCALL(mkdir, const char *, path, unsigned, mode)
     return sys_mkdirat(AT_FDCWD, path, mode);
 }
 
-SYSCALL_LIMIT(mknodat, "A device cannot be made in a share, and opens only under /dev.");
+SYSCALL_LIMIT(mknodat, "a device cannot be made in a share, and opens only under /dev");
 SYSCALL(mknodat, int, directory_fd, const char *, path, unsigned, mode, unsigned, device)
 {
     struct new_node node = {.mode = (mode & S_IFMT ? mode & S_IFMT : S_IFREG) | (mode & MODE_BITS)};

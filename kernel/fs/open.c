@@ -267,7 +267,7 @@ SYSCALL(creat, const char *, path, unsigned, mode)
     return sys_openat(AT_FDCWD, path, O_CREAT | O_WRONLY | O_TRUNC, mode);
 }
 
-SYSCALL_LIMIT(openat2, "RESOLVE_CACHED always gives EAGAIN.");
+SYSCALL_LIMIT(openat2, "RESOLVE_CACHED always gives EAGAIN");
 SYSCALL(openat2, int, directory_fd, const char *, path, struct open_how *, user, size_t, size)
 {
     struct open_how how;

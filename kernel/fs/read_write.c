@@ -141,14 +141,14 @@ SYSCALL(pwritev, int, fd, struct iovec *, vector, size_t, count, long, offset)
     return offset < 0 ? -EINVAL : transfer_vector(fd, WRITING, vector, count, offset, 0);
 }
 
-SYSCALL_LIMIT(preadv2, "RWF_NOWAIT gives EOPNOTSUPP.");
+SYSCALL_LIMIT(preadv2, "RWF_NOWAIT gives EOPNOTSUPP");
 SYSCALL(preadv2, int, fd, struct iovec *, vector, size_t, count, long, offset, long, unused, int,
         flags)
 {
     return transfer_vector(fd, READING, vector, count, offset, flags);
 }
 
-SYSCALL_LIMIT(pwritev2, "RWF_NOWAIT gives EOPNOTSUPP.");
+SYSCALL_LIMIT(pwritev2, "RWF_NOWAIT gives EOPNOTSUPP");
 SYSCALL(pwritev2, int, fd, struct iovec *, vector, size_t, count, long, offset, long, unused, int,
         flags)
 {
@@ -203,7 +203,7 @@ static long check_advice(int fd)
     return S_ISFIFO(mode) ? -ESPIPE : 0;
 }
 
-SYSCALL_LIMIT(sync_file_range, "Waiting syncs the whole file; without a wait it does nothing.");
+SYSCALL_LIMIT(sync_file_range, "waiting syncs the whole file; without a wait it does nothing");
 SYSCALL(sync_file_range, int, fd, long, offset, long, length, unsigned, flags)
 {
     long error = check_advice(fd);
@@ -216,7 +216,7 @@ SYSCALL(sync_file_range, int, fd, long, offset, long, length, unsigned, flags)
     return flags & SYNC_FILE_RANGE_WAIT_AFTER ? sync_descriptor(fd, true) : 0;
 }
 
-SYSCALL_LIMIT(fadvise64, "The advice is checked and not used.");
+SYSCALL_LIMIT(fadvise64, "the advice is checked and not used");
 SYSCALL(fadvise64, int, fd, long, offset, long, length, unsigned, advice)
 {
     long error = check_advice(fd);
@@ -224,7 +224,7 @@ SYSCALL(fadvise64, int, fd, long, offset, long, length, unsigned, advice)
     return !error && (length < 0 || advice > POSIX_FADV_NOREUSE) ? -EINVAL : error;
 }
 
-SYSCALL_LIMIT(readahead, "The advice is checked and not used.");
+SYSCALL_LIMIT(readahead, "the advice is checked and not used");
 SYSCALL(readahead, int, fd, long, offset, size_t, length)
 {
     const struct file *file = fd_table_find(current->files, fd);

@@ -150,7 +150,7 @@ static int rename_places(struct rename *rename)
     return error;
 }
 
-SYSCALL_LIMIT(renameat2, "No RENAME_WHITEOUT.");
+SYSCALL_LIMIT(renameat2, "no RENAME_WHITEOUT");
 SYSCALL(renameat2, int, old_fd, const char *, old_path, int, new_fd, const char *, new_path,
         unsigned, flags)
 {

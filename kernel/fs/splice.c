@@ -200,7 +200,7 @@ static long splice_ends(struct end *from, struct end *to, size_t length, unsigne
 }
 
 SYSCALL_LIMIT(splice,
-              "A standard stream that is a pipe cannot feed a socket or another such stream.");
+              "a standard stream that is a pipe cannot feed a socket or another such stream");
 SYSCALL(splice, int, in_fd, i64 *, in_offset, int, out_fd, i64 *, out_offset, size_t, length,
         unsigned, flags)
 {

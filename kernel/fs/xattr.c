@@ -112,7 +112,7 @@ static struct dentry *not_following(const char *path)
 _Static_assert(HC_XATTR_CREATE == XATTR_CREATE && HC_XATTR_REPLACE == XATTR_REPLACE,
                "setxattr's flags serve as its action");
 
-SYSCALL_LIMIT(setxattr, "No ACLs; on a share, only names that begin with user.");
+SYSCALL_LIMIT(setxattr, "no ACLs; on a share, only names that begin with \"user.\"");
 SYSCALL(setxattr, const char *, path, const char *, name, void *, value, size_t, size, unsigned,
         flags)
 {
