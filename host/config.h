@@ -8,6 +8,12 @@
 
 #include "hypercall/abi.h"
 
+#define MIN_MEMORY (16 * MIB)
+#define MAX_MEMORY (512 * GIB)
+
+/* Where a container's process finds its listening socket. See broker/control.h. */
+#define CONTROL_FD 3
+
 enum config_vmm {
     CONFIG_VMM_AUTO,
     CONFIG_VMM_KVM,
@@ -19,7 +25,9 @@ struct config_mount {
     const char *guest_path;
     const char *source; /* A share's host path, a link's target or a file's text. */
     bool read_only;
-    uint32_t mode;
+    uint32_t mode, uid, gid, flags;
+    uint64_t byte_limit;
+    bool refuses_links; /* A share's host path may pass through no symbolic link. */
 };
 
 /* Connections to a host address go to whoever listens on `guest_port` in the guest. */
@@ -44,6 +52,7 @@ struct config {
     uint32_t cpus;
     uint64_t timeout_ns; /* 0: none. */
     bool host_net, hardened, trace, stats;
+    bool is_container; /* It has CONTROL_FD, and is no job of a shell. */
     const char *hostname;
 
     struct config_mount *mounts; /* Parents first, starting with "/". */
@@ -52,3 +61,15 @@ struct config {
     size_t publish_count;
     const struct config_process *process;
 };
+
+/* Rounds a size of guest RAM up. */
+uint64_t whole_chunks(uint64_t bytes);
+
+/* A machine of the default size, with no mounts and no program. */
+struct config config_defaults(void);
+
+/* The deepest mount that holds a guest path, or NULL. */
+const struct config_mount *config_mount_at(const struct config *config, const char *guest_path);
+
+/* Puts parents first. */
+void config_sort_mounts(struct config *config);

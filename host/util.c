@@ -8,12 +8,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
 #define LINE_LIMIT 4096
 #define THREAD_STACK_SIZE (512 << 10)
 #define CPU_SETS (8192 / CPU_SETSIZE) /* Linux supports no more CPUs. */
+
+void (*report_observer)(const char *text);
 
 void print_line(const char *prefix, const char *text, size_t length)
 {
@@ -47,6 +50,8 @@ __attribute__((format(printf, 1, 0))) static void report_list(const char *format
 
     vsnprintf(text, sizeof(text), format, arguments);
     print_text("picket: ", text);
+    if (report_observer)
+        report_observer(text);
 }
 
 void report(const char *format, ...)
@@ -101,6 +106,25 @@ char *format_text(const char *format, ...)
     must(vasprintf(&text, format, arguments), "allocate memory");
     va_end(arguments);
     return text;
+}
+
+long send_with_fds(int socket, const void *data, size_t size, const int *fds, size_t fd_count)
+{
+    size_t fds_size = fd_count * sizeof(*fds);
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(MAX_SENT_FDS * sizeof(*fds))];
+    } control = {.header = {CMSG_LEN(fds_size), SOL_SOCKET, SCM_RIGHTS}};
+    struct msghdr message = {
+        .msg_iov = &(struct iovec){(void *)data, size},
+        .msg_iovlen = 1,
+        .msg_control = &control,
+        .msg_controllen = fd_count ? CMSG_SPACE(fds_size) : 0,
+    };
+
+    if (fd_count)
+        memcpy(CMSG_DATA(&control.header), fds, fds_size);
+    return sendmsg(socket, &message, MSG_NOSIGNAL);
 }
 
 uint64_t clock_ns(clockid_t clock)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -21,12 +22,21 @@ enum exit_status {
     EXIT_SIGNALLED = 128,
 };
 
+static inline int exit_status_from(int wait_status)
+{
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status)
+                                  : EXIT_SIGNALLED + WTERMSIG(wait_status);
+}
+
 /* Prints one line on stderr, with the text's control characters escaped. */
 void print_line(const char *prefix, const char *text, size_t length);
 void print_text(const char *prefix, const char *text);
 
 /* As above, after "picket: ". */
 __attribute__((format(printf, 1, 2))) void report(const char *format, ...);
+
+/* If set, is also given the text of each report. */
+extern void (*report_observer)(const char *text);
 
 /* Runs the atexit functions and exits. Any thread may call it, and the first decides. */
 _Noreturn void quit(int status);
@@ -47,6 +57,10 @@ static inline int64_t or_errno(int64_t result)
 /* These fail when memory runs out, so they are for start-up. The caller owns the result. */
 __attribute__((returns_nonnull)) void *resize(void *array, size_t count, size_t size);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format_text(const char *format, ...);
+
+/* Sends bytes on a Unix socket with up to MAX_SENT_FDS descriptors. Gives what sendmsg does. */
+#define MAX_SENT_FDS 3
+long send_with_fds(int socket, const void *data, size_t size, const int *fds, size_t fd_count);
 
 uint64_t clock_ns(clockid_t clock);
 

@@ -14,8 +14,8 @@ struct broker_machine {
     void (*interrupt)(uint32_t cpu);
 };
 
-/* Comes first of all: notes the standard streams, and closes every other inherited descriptor. */
-void broker_adopt_descriptors(void);
+/* Comes first of all: notes the standard streams, and closes all descriptors above `last_kept`. */
+void broker_adopt_descriptors(int last_kept);
 
 /* Opens all that needs more than confinement leaves, and fills in the guest's boot record. */
 void broker_prepare(const struct config *config, const struct broker_machine *machine);

@@ -3,6 +3,7 @@
 
 #include "host/broker/broker.h"
 #include "host/broker/call.h"
+#include "host/broker/launch.h"
 
 /* Constant once broker_prepare has returned. */
 extern struct broker {
@@ -21,8 +22,12 @@ void launch_prepare(const struct config_process *process);
 void loop_prepare(void);
 void mounts_prepare(const struct config *config);
 
-/* Makes a handle for each standard stream. */
-void streams_prepare(struct hc_stream infos[3]);
+/* Opens this process's standard streams. Each `handle` becomes an index into the set. */
+void streams_open(struct stream_set *set, struct hc_stream infos[STREAM_COUNT]);
+/* Turns those indexes into handles. `inherited`: the set is this process's own. */
+void streams_adopt(const struct stream_set *set, struct hc_stream infos[STREAM_COUNT],
+                   bool inherited);
+bool stream_is_inherited(const struct handle *handle);
 
 /* Reads or writes a HANDLE_STREAM without waiting for its peer. */
 int64_t stream_transfer(struct call *call, bool writing);

@@ -1,8 +1,11 @@
 /* Opens the shares, and builds the mount table that the guest asks for. */
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "host/broker/internal.h"
 #include "host/util.h"
@@ -15,7 +18,11 @@ static size_t table_size;
 static uint32_t open_share(const struct config_mount *mount)
 {
     struct share *share = &shares[share_count++];
-    int fd = open(mount->source, O_PATH | O_CLOEXEC);
+    struct open_how how = {
+        .flags = O_PATH | O_CLOEXEC,
+        .resolve = mount->refuses_links ? RESOLVE_NO_SYMLINKS : 0,
+    };
+    int fd = (int)syscall(SYS_openat2, AT_FDCWD, mount->source, &how, sizeof(how));
     struct stat status;
 
     if (fd < 0 || fstat(fd, &status) < 0)
@@ -54,7 +61,11 @@ static void append(const struct config_mount *mount)
     entry->kind = mount->kind;
     entry->handle = is_share ? open_share(mount) : 0;
     entry->read_only = mount->read_only;
+    entry->flags = mount->flags;
     entry->mode = mount->mode;
+    entry->uid = mount->uid;
+    entry->gid = mount->gid;
+    entry->byte_limit = mount->byte_limit;
     stpcpy(stpcpy(entry->strings, mount->guest_path) + 1, text);
     table_size += size;
 }

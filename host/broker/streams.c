@@ -18,22 +18,21 @@
 #include "host/broker/internal.h"
 #include "host/util.h"
 
-#define STREAM_COUNT 3
+struct stream {
+    bool may_wait;
+    unsigned inherited; /* Bit N: this process's descriptor N is this stream. */
+};
 
-static struct stream {
-    bool closed;
-    bool may_wait;      /* Whether a plain read or write of its handle could wait for a peer. */
-    unsigned inherited; /* Bit N: descriptor N is this stream. */
-} streams[STREAM_COUNT];
-
+static struct stream own_streams[STREAM_COUNT];
+static bool closed[STREAM_COUNT];
 static int placeholder_fd;
 
-void broker_adopt_descriptors(void)
+void broker_adopt_descriptors(int last_kept)
 {
-    closefrom(STREAM_COUNT);
+    closefrom(last_kept + 1);
     /* A placeholder keeps other files from landing on a closed stream's number. */
     while ((placeholder_fd = (int)must(open("/", O_PATH | O_CLOEXEC), "open /")) < STREAM_COUNT)
-        streams[placeholder_fd].closed = true;
+        closed[placeholder_fd] = true;
 }
 
 /* Lets the peer see the end of the stream. picket still needs stderr for its own words. */
@@ -64,11 +63,9 @@ static int reopen_nonblocking(int fd, const struct hc_stream *info)
     return open(path, (int)(info->open_flags & O_ACCMODE) | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 
-static struct hc_stream adopt(int fd)
+static struct hc_stream open_stream(struct stream_set *set, int fd)
 {
     struct hc_stream info = {.open_flags = (uint32_t)fcntl(fd, F_GETFL)};
-    uint32_t access = info.open_flags & O_ACCMODE;
-    struct stream *stream = &streams[fd];
     struct stat status;
 
     must(fstat(fd, &status), "examine a standard stream");
@@ -76,18 +73,11 @@ static struct hc_stream adopt(int fd)
     info.is_terminal = S_ISCHR(info.type) && isatty(fd);
     int own = info.open_flags & O_PATH ? -1 : reopen_nonblocking(fd, &info);
 
-    stream->inherited = 1U << fd;
-    stream->may_wait =
+    info.handle = (int32_t)set->count++;
+    set->may_wait[info.handle] =
         own < 0 && (S_ISFIFO(info.type) || S_ISSOCK(info.type) || S_ISCHR(info.type));
-    if (own < 0)
-        own = (int)must(fcntl(fd, F_DUPFD_CLOEXEC, 0), "duplicate a standard stream");
-    info.handle = (int32_t)handle_create(&(struct handle){
-        .fd = own,
-        .kind = HANDLE_STREAM,
-        .rights = (access != O_WRONLY ? RIGHT_READ : 0) | (access != O_RDONLY ? RIGHT_WRITE : 0),
-        .data = stream,
-        .release = release_inherited,
-    });
+    set->fds[info.handle] =
+        own < 0 ? (int)must(fcntl(fd, F_DUPFD_CLOEXEC, 0), "duplicate a standard stream") : own;
     return info;
 }
 
@@ -97,25 +87,65 @@ static int first_with_same_description(int fd)
     int first = 0;
 
     while (first < fd &&
-           (streams[first].closed || syscall(SYS_kcmp, self, self, KCMP_FILE, first, fd) != 0))
+           (closed[first] || syscall(SYS_kcmp, self, self, KCMP_FILE, first, fd) != 0))
         first++;
     return first;
 }
 
-void streams_prepare(struct hc_stream infos[STREAM_COUNT])
+void streams_open(struct stream_set *set, struct hc_stream infos[STREAM_COUNT])
 {
+    *set = (struct stream_set){0};
     for (int fd = 0; fd < STREAM_COUNT; fd++) {
         int first = first_with_same_description(fd);
 
-        if (streams[fd].closed) {
+        if (closed[fd])
             infos[fd] = (struct hc_stream){.handle = -1};
-        } else if (first < fd) {
-            infos[fd] = infos[first];
-            streams[first].inherited |= 1U << fd;
-        } else {
-            infos[fd] = adopt(fd);
-        }
+        else
+            infos[fd] = first < fd ? infos[first] : open_stream(set, fd);
     }
+}
+
+static int32_t adopt(const struct stream_set *set, const struct hc_stream *info, bool inherited)
+{
+    static struct stream received[] = {{.may_wait = false}, {.may_wait = true}};
+    uint32_t access = info->open_flags & O_ACCMODE;
+    bool may_wait = set->may_wait[info->handle];
+    struct stream *stream = inherited ? &own_streams[info->handle] : &received[may_wait];
+
+    if (inherited)
+        stream->may_wait = may_wait;
+    return (int32_t)handle_create(&(struct handle){
+        .fd = set->fds[info->handle],
+        .kind = HANDLE_STREAM,
+        .rights = (access != O_WRONLY ? RIGHT_READ : 0) | (access != O_RDONLY ? RIGHT_WRITE : 0),
+        .data = stream,
+        .release = release_inherited,
+    });
+}
+
+void streams_adopt(const struct stream_set *set, struct hc_stream infos[STREAM_COUNT],
+                   bool inherited)
+{
+    int32_t handles[STREAM_COUNT], count = 0;
+
+    for (int fd = 0; fd < STREAM_COUNT; fd++) {
+        int32_t index = infos[fd].handle;
+
+        if (index == count)
+            handles[count++] = adopt(set, &infos[fd], inherited);
+        if (index < 0 || index >= count) {
+            infos[fd].handle = -1;
+            continue;
+        }
+        infos[fd].handle = handles[index];
+        if (inherited)
+            own_streams[index].inherited |= 1U << fd;
+    }
+}
+
+bool stream_is_inherited(const struct handle *handle)
+{
+    return ((const struct stream *)handle->data)->inherited;
 }
 
 static int64_t read_when_ready(struct call *call)

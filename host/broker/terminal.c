@@ -83,7 +83,7 @@ static int set_modes(const struct handle *handle, const struct hc_terminal *want
     modes.c_cflag = (wanted->control_modes & ~LINE_SPEED) | (modes.c_cflag & LINE_SPEED);
     modes.c_lflag = wanted->local_modes;
     memcpy(modes.c_cc, wanted->characters, sizeof(modes.c_cc));
-    error = remember(handle, &before);
+    error = stream_is_inherited(handle) ? remember(handle, &before) : 0;
     if (error)
         return error;
     if (discard)

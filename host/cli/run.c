@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "host/cli/commands.h"
@@ -14,7 +13,6 @@
 #include "host/sandbox/sandbox.h"
 #include "host/util.h"
 
-#define DEFAULT_MEMORY_LIMIT (8 * GIB)
 #define STANDARD_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 enum option_code {
@@ -173,14 +171,6 @@ static bool parse_options(struct request *request, int count, char **words)
     }
 }
 
-static uint64_t default_memory(void)
-{
-    struct sysinfo host;
-
-    must(sysinfo(&host), "read the size of the host's memory");
-    return MIN(whole_chunks(host.totalram * host.mem_unit / 2), DEFAULT_MEMORY_LIMIT);
-}
-
 static void inherit_attributes(struct hc_launch *attributes)
 {
     int group_count = getgroups(HC_MAX_GROUPS, attributes->groups);
@@ -200,11 +190,7 @@ static void inherit_attributes(struct hc_launch *attributes)
 
 int command_run(int count, char **words)
 {
-    struct request request = {
-        .config.memory = default_memory(),
-        .config.cpus = MIN(usable_cpus(), HC_MAX_CPUS),
-        .config.hostname = "picket",
-    };
+    struct request request = {.config = config_defaults()};
     struct config *config = &request.config;
 
     inherit_variables(&request);

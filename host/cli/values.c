@@ -10,8 +10,6 @@
 
 #include "host/util.h"
 
-#define MIN_MEMORY (16 * MIB)
-#define MAX_MEMORY (512 * GIB)
 #define MAX_SECONDS 1e9
 #define UNIT_STEP 1024
 
@@ -34,11 +32,6 @@ static double parse_decimal(const char *text, const char **rest)
 
     *rest = end;
     return end > text && end == text + strspn(text, "0123456789.") ? value : -1;
-}
-
-uint64_t whole_chunks(uint64_t bytes)
-{
-    return howmany(bytes, HC_CHUNK) * HC_CHUNK;
 }
 
 uint64_t parse_memory(const char *option, const char *text)

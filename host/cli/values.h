@@ -5,9 +5,6 @@
 
 uint64_t parse_number(const char *option, const char *text, uint64_t least, uint64_t most);
 
-/* Rounds a size of guest RAM up. */
-uint64_t whole_chunks(uint64_t bytes);
-
 /* Bytes, with an optional unit, rounded up to whole chunks. */
 uint64_t parse_memory(const char *option, const char *text);
 

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/cli/path.h"
+#include "host/path.h"
 #include "host/util.h"
 
 /* Paths by which the caller named something that the guest has at another path. */
@@ -31,20 +31,6 @@ void view_add(struct config *config, struct config_mount mount)
     if (i == config->mount_count)
         config->mounts = resize(config->mounts, ++config->mount_count, sizeof(mount));
     config->mounts[i] = mount;
-}
-
-const struct config_mount *view_mount_at(const struct config *config, const char *guest_path)
-{
-    const struct config_mount *deepest = NULL;
-
-    for (size_t i = 0; i < config->mount_count; i++) {
-        const struct config_mount *mount = &config->mounts[i];
-
-        if (path_inside(mount->guest_path, guest_path) &&
-            (!deepest || path_inside(deepest->guest_path, mount->guest_path)))
-            deepest = mount;
-    }
-    return deepest;
 }
 
 static void add_alias(const char *alias, const char *target)
@@ -104,7 +90,7 @@ static char *find_in_guest(const struct config *config, const char *real)
             continue;
         char *path = path_resolve(mount->guest_path, rest);
 
-        if (view_mount_at(config, path) != mount) {
+        if (config_mount_at(config, path) != mount) {
             free(path);
             continue;
         }
@@ -125,7 +111,7 @@ const char *view_directory(const struct config *config, const char *wanted)
 /* Whether the guest has something other than the host's own file at this path. */
 static bool is_replaced(const struct config *config, const char *guest_path)
 {
-    const struct config_mount *mount = view_mount_at(config, guest_path);
+    const struct config_mount *mount = config_mount_at(config, guest_path);
 
     return mount->kind == HC_MOUNT_SHARE && strcmp(mount->guest_path, mount->source) != 0;
 }
@@ -172,7 +158,7 @@ static bool is_free(const struct config *config, const char *guest_path)
         if (path_inside(guest_path, config->mounts[i].guest_path))
             return false;
     }
-    return view_mount_at(config, guest_path)->kind == HC_MOUNT_TMPFS;
+    return config_mount_at(config, guest_path)->kind == HC_MOUNT_TMPFS;
 }
 
 /* A share at /lib/x belongs at /usr/lib/x where /lib is a link. */
@@ -191,13 +177,6 @@ static void follow_link(const struct config *config, struct config_mount *mount)
     }
 }
 
-static int compare_paths(const void *first, const void *second)
-{
-    const struct config_mount *a = first, *b = second;
-
-    return strcmp(a->guest_path, b->guest_path);
-}
-
 void view_finish(struct config *config)
 {
     for (size_t i = 0; i < config->mount_count; i++)
@@ -206,5 +185,5 @@ void view_finish(struct config *config)
         if (is_free(config, aliases[i].guest_path))
             view_add(config, aliases[i]);
     }
-    qsort(config->mounts, config->mount_count, sizeof(*config->mounts), compare_paths);
+    config_sort_mounts(config);
 }

@@ -22,5 +22,3 @@ void view_finish(struct config *config);
 
 /* For the above: adds a mount, in place of any other at its path. */
 void view_add(struct config *config, struct config_mount mount);
-/* The deepest mount that holds a guest path, or NULL. */
-const struct config_mount *view_mount_at(const struct config *config, const char *guest_path);

@@ -28,7 +28,7 @@ static const char *const network_paths[] = {"/etc/hosts", "/etc/resolv.conf", "/
 /* Whether the caller has put something at or above this path. */
 static bool is_taken(const struct config *config, const char *path)
 {
-    const struct config_mount *mount = view_mount_at(config, path);
+    const struct config_mount *mount = config_mount_at(config, path);
 
     return mount && mount->kind == HC_MOUNT_SHARE;
 }
@@ -118,7 +118,7 @@ void view_add_defaults(struct config *config)
     if (!is_taken(config, "/"))
         add_system(config);
     for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
-        if (strcmp(view_mount_at(config, own[i].guest_path)->guest_path, own[i].guest_path) != 0)
+        if (strcmp(config_mount_at(config, own[i].guest_path)->guest_path, own[i].guest_path) != 0)
             view_add(config, own[i]);
     }
 }

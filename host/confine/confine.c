@@ -67,9 +67,9 @@ void confine_broker(const struct config *config, const struct share *shares, siz
     landlock_enforce(ruleset);
     sigaction(SIGSYS, &(struct sigaction){.sa_sigaction = on_refused_call, .sa_flags = SA_SIGINFO},
               NULL);
-    load_filter(config->host_net        ? FILTER_BROKER_HOST_NET
-                : config->publish_count ? FILTER_BROKER_PUBLISH
-                                        : FILTER_BROKER);
+    load_filter(config->host_net                                ? FILTER_BROKER_HOST_NET
+                : config->publish_count || config->is_container ? FILTER_BROKER_PUBLISH
+                                                                : FILTER_BROKER);
 }
 
 static void allow_qemu_files(const struct qemu_needs *needs)

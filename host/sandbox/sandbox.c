@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "host/broker/control.h"
 #include "host/broker/ram.h"
 #include "host/confine/confine.h"
 #include "host/sandbox/supervise.h"
@@ -63,7 +63,7 @@ static int explain(enum ending ending, const char *vmm_failure)
     int status = broker_status();
 
     if (ending == ENDING_PROGRAM)
-        return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status);
+        return exit_status_from(status);
     if (ending == ENDING_TIMEOUT) {
         /* The guest may have filled stderr, and the limit has to hold all the same. */
         if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) > 0)
@@ -83,7 +83,7 @@ void sandbox_run(const struct config *config)
     size_t share_count;
     struct vmm vmm;
 
-    broker_adopt_descriptors();
+    broker_adopt_descriptors(config->is_container ? CONTROL_FD : STDERR_FILENO);
     supervise_prepare(config->timeout_ns);
     /* The guest applies its program's own mask. */
     umask(0);
@@ -95,9 +95,11 @@ void sandbox_run(const struct config *config)
 
     confine_broker(config, shares, share_count);
     broker_start();
+    if (config->is_container)
+        control_start();
     vmm.start();
 
-    enum ending ending = supervise(&vmm);
+    enum ending ending = supervise(&vmm, !config->is_container);
     int status = explain(ending, vmm.stop());
 
     if (config->stats)

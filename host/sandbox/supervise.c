@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,7 +26,7 @@ static void start_timeout(uint64_t timeout_ns)
     must(timer_settime(timer, 0, &times, NULL), "set a timer");
 }
 
-void supervise_prepare(uint64_t timeout_ns)
+int supervise_take_signals(void)
 {
     /* Our own faults and writes cause these. The last two stop a job that is in the background. */
     static const int own[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGSYS,
@@ -42,7 +41,20 @@ void supervise_prepare(uint64_t timeout_ns)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
-    signal_fd = (int)must(signalfd(-1, &forwarded, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals");
+    return (int)must(signalfd(-1, &forwarded, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals");
+}
+
+enum hc_event_type supervise_event_for(const struct signalfd_siginfo *info)
+{
+    /* A shell continues a whole job, as the terminal stopped it. */
+    bool for_group = info->ssi_code == SI_KERNEL || info->ssi_signo == SIGCONT;
+
+    return for_group ? HC_EVENT_TERMINAL_SIGNAL : HC_EVENT_SIGNAL;
+}
+
+void supervise_prepare(uint64_t timeout_ns)
+{
+    signal_fd = supervise_take_signals();
     if (timeout_ns)
         start_timeout(timeout_ns);
 }
@@ -54,10 +66,7 @@ static bool forward_signals(void)
     bool continued = false;
 
     while (read(signal_fd, &info, sizeof(info)) > 0) {
-        /* A shell continues a whole job, as the terminal stopped it. */
-        bool for_group = info.ssi_code == SI_KERNEL || info.ssi_signo == SIGCONT;
-
-        event_post(for_group ? HC_EVENT_TERMINAL_SIGNAL : HC_EVENT_SIGNAL, 0, info.ssi_signo);
+        event_post(supervise_event_for(&info), 0, info.ssi_signo);
         continued |= info.ssi_signo == SIGCONT;
     }
     return continued;
@@ -88,7 +97,7 @@ static void stop_too(const struct vmm *vmm, int signal)
         event_post(HC_EVENT_TERMINAL_SIGNAL, 0, SIGCONT);
 }
 
-enum ending supervise(const struct vmm *vmm)
+enum ending supervise(const struct vmm *vmm, bool is_job)
 {
     enum {
         STATUS,
@@ -114,7 +123,7 @@ enum ending supervise(const struct vmm *vmm)
             return ENDING_PROGRAM;
         if (waits[HALT].revents)
             return ENDING_HALT;
-        if (waits[STATUS].revents)
+        if (waits[STATUS].revents && is_job)
             stop_too(vmm, WSTOPSIG(status));
         else if (now_ns() < deadline_ns)
             forward_signals();

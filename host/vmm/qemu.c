@@ -43,19 +43,7 @@ static void interrupt(uint32_t cpu)
 /* A failure means that QEMU has gone, which its pidfd tells with the reason. */
 static void send_message(int64_t value, int fd)
 {
-    union {
-        struct cmsghdr header;
-        char bytes[CMSG_SPACE(sizeof(fd))];
-    } control = {.header = {CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS}};
-    struct msghdr message = {
-        .msg_iov = &(struct iovec){&value, sizeof(value)},
-        .msg_iovlen = 1,
-        .msg_control = &control,
-        .msg_controllen = fd < 0 ? 0 : sizeof(control),
-    };
-
-    memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
-    sendmsg(qemu.socket, &message, MSG_NOSIGNAL);
+    send_with_fds(qemu.socket, &value, sizeof(value), &fd, fd >= 0);
 }
 
 /*

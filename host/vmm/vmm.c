@@ -70,7 +70,8 @@ void vmm_create(struct vmm *vmm, const struct config *config)
         .machine.doorbell = (int)must(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make the doorbell"),
     };
     (built_in ? kvm_create : qemu_create)(vmm, config, &host);
-    if (vmm->machine.emulated && config->vmm == CONFIG_VMM_AUTO && isatty(STDERR_FILENO))
+    if (vmm->machine.emulated && config->vmm == CONFIG_VMM_AUTO && !config->is_container &&
+        isatty(STDERR_FILENO))
         report("%s, so QEMU emulates the guest (see picket doctor)", host.kvm_problem);
     if (host.kvm_fd >= 0)
         close(host.kvm_fd);

@@ -124,7 +124,7 @@ const struct rule broker_rules[] = {
 };
 
 const struct rule connection_rules[] = {
-    /* Connections to published ports. */
+    /* Connections to published ports, and to a container's control socket. */
     ANY(accept4),
     ANY(getsockname),
     ANY(getpeername),

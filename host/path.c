@@ -1,4 +1,4 @@
-#include "host/cli/path.h"
+#include "host/path.h"
 
 #include <string.h>
 
