@@ -221,7 +221,8 @@ static int host_socket_shutdown(struct socket *socket, enum direction direction)
     int result = (int)socket_call(socket, HC_SHUTDOWN, hc_value(direction - 1));
 
     if (socket->state != SOCKET_LISTENING) {
-        socket->shut |= direction;
+        socket->ip.stream.reading_ended |=
+            socket->type == SOCK_DGRAM && (direction & DIRECTION_RECEIVE);
     } else if (direction & DIRECTION_RECEIVE) {
         socket->state = SOCKET_UNCONNECTED;
         socket->ip.local.port = 0;

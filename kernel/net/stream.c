@@ -77,7 +77,8 @@ static long send_piece(struct socket *socket, struct message *message)
     size_t length = message->data->remaining;
 
     if (peer->closed) {
-        /* Only TCP comes here: the data goes out, and a reset comes back. */
+        /* Only TCP comes here: one buffer's worth goes out, and a reset comes back. */
+        length = MIN(length, stream_capacity(socket));
         iter_advance(message->data, length);
         tcp_reset(socket);
         return (long)length;
