@@ -261,8 +261,7 @@ static int set_watch(struct inotify *inotify, struct inode *inode, u32 mask)
     return watch->id;
 }
 
-SYSCALL_LIMIT(inotify_add_watch,
-              "of what host processes do it reports changes, for up to 8,000 files on local disks");
+SYSCALL_LIMIT(inotify_add_watch, "of a host process it reports only changes, on local disks");
 SYSCALL(inotify_add_watch, int, fd, const char *, path, unsigned, mask)
 {
     if (!mask || (mask & ~KNOWN_BITS) || ((mask & IN_MASK_ADD) && (mask & IN_MASK_CREATE)))

@@ -153,8 +153,10 @@ int share_refresh(struct dentry *dentry)
 
     if (!error)
         share_inode_update(inode, &attributes, share_any_handle(inode, 0) < 0);
-    /* A file that is in use but has lost its name keeps its last attributes. */
-    return error == -ENOENT || error == -ENOTDIR || error == -ERESTARTNOINTR ? 0 : (int)error;
+    /* A file that is in use keeps its last attributes when its path no longer leads to it. */
+    if (error == -ENOENT || error == -ENOTDIR || error == -EACCES || error == -ERESTARTNOINTR)
+        return 0;
+    return (int)error;
 }
 
 static struct hc_time time_to_host(struct timespec time)
