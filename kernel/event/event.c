@@ -27,10 +27,3 @@ long event_file_seek(struct file *file, i64 offset, int whence)
 {
     return 0;
 }
-
-long event_counter_out(struct iter *to, u64 counter)
-{
-    long count = iter_copy_out(to, &counter, sizeof(counter));
-
-    return count == sizeof(counter) ? count : -EFAULT;
-}

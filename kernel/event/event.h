@@ -23,5 +23,3 @@ int event_file_install(const char *name, const struct file_ops *ops, void *data,
 struct file *event_file_get(int fd, const struct file_ops *ops);
 /* The position of such a file is always 0. */
 long event_file_seek(struct file *file, i64 offset, int whence);
-/* Gives a counter to the reader: its size, or -EFAULT. */
-long event_counter_out(struct iter *to, u64 counter);

@@ -25,9 +25,11 @@ static long eventfd_read(struct file *file, struct iter *to, u64 *position)
     }
     u64 taken = event->semaphore ? 1 : event->counter;
 
+    if (iter_copy_out(to, &taken, sizeof(taken)) != sizeof(taken))
+        return -EFAULT;
     event->counter -= taken;
     waitqueue_wake(&event->waiters, POLL_WRITABLE);
-    return event_counter_out(to, taken);
+    return sizeof(taken);
 }
 
 static long eventfd_write(struct file *file, struct iter *from, u64 *position)

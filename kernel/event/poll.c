@@ -1,6 +1,7 @@
 /* Waiting for any of several descriptors, and the poll calls. */
 #include "kernel/event/poll.h"
 
+#include "kernel/fs/process.h"
 #include "kernel/signal/signal.h"
 #include "kernel/syscall/syscall.h"
 
@@ -74,33 +75,28 @@ static void watcher_end(struct watcher *watcher)
     }
 }
 
-static u32 poll_one(int fd, u32 events, struct watcher *watcher)
+static u32 poll_one(struct file *file, u32 events, struct watcher *watcher)
 {
-    u32 ready = POLL_READABLE | POLL_WRITABLE;
-
-    if (fd < 0)
-        return 0;
-    struct file *file = fd_get(fd);
-
-    if (!file)
+    if (!file || (file->flags & O_PATH))
         return POLLNVAL;
+    if (!file->ops->poll)
+        return (POLL_READABLE | POLL_WRITABLE) & events;
     watcher->file = file;
     watcher->poller.ignored = ~events;
-    if (file->ops->poll)
-        ready = file->ops->poll(file, &watcher->poller);
-    file_put(file);
-    return ready & events;
+    return file->ops->poll(file, &watcher->poller) & events;
 }
 
 /* Once an entry is ready there will be no sleep, so the later ones need no watching. */
 static long poll_all(struct pollfd *entries, size_t count, u32 always, struct watcher *watcher)
 {
+    struct fd_table *table = current->files;
     long ready = 0;
 
     for (struct pollfd *entry = entries; entry < entries + count; entry++) {
         u32 events = (u16)entry->events | always;
 
-        entry->revents = (short)poll_one(entry->fd, events, watcher);
+        entry->revents =
+            entry->fd < 0 ? 0 : poll_one(fd_table_find(table, entry->fd), events, watcher);
         if (entry->revents && !ready++)
             watcher->poller.add = NULL;
     }
@@ -161,6 +157,24 @@ long poll_finish(long result, struct timespec *user_timeout, u64 deadline)
     return result;
 }
 
+/* Another thread may be changing the other fields. Most results are what they were last time. */
+static int store_results(struct pollfd *user, const struct pollfd *entries, size_t count)
+{
+    struct pollfd old[ENTRIES_ON_STACK];
+
+    for (size_t first = 0; first < count; first += ARRAY_SIZE(old)) {
+        size_t batch = MIN(count - first, ARRAY_SIZE(old));
+
+        if (copy_from_user(old, user + first, batch * sizeof(*old)))
+            return -EFAULT;
+        for (size_t i = first; i < first + batch; i++)
+            if (old[i - first].revents != entries[i].revents &&
+                put_user(&user[i].revents, entries[i].revents))
+                return -EFAULT;
+    }
+    return 0;
+}
+
 static long poll_user_entries(struct pollfd *user, unsigned count, u64 deadline)
 {
     struct pollfd few[ENTRIES_ON_STACK];
@@ -176,10 +190,8 @@ static long poll_user_entries(struct pollfd *user, unsigned count, u64 deadline)
 
     if (!result) {
         result = poll_entries(entries, count, POLLERR | POLLHUP, deadline);
-        /* Another thread may have changed the other fields meanwhile. */
-        for (unsigned i = 0; i < count && result != -EFAULT; i++)
-            if (put_user(&user[i].revents, entries[i].revents))
-                result = -EFAULT;
+        if (store_results(user, entries, count))
+            result = -EFAULT;
     }
     if (entries != few)
         kfree(entries);

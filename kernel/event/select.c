@@ -21,7 +21,7 @@ static const u32 set_marks[SET_COUNT] = {POLLIN, POLLOUT, POLLPRI};
 
 struct sets {
     size_t words;
-    u64 *bits[SET_COUNT];
+    u64 *bits[SET_COUNT]; /* One after the other. */
 };
 
 static int sets_from_user(struct sets *sets, u64 *const user[SET_COUNT], size_t limit)
@@ -65,10 +65,10 @@ static int sets_to_entries(const struct sets *sets, struct pollfd *entry)
     for (size_t word = 0; word < sets->words; word++) {
         for (u64 left = sets_union(sets, word); left; left &= left - 1, entry++) {
             int bit = __builtin_ctzl(left);
-            u32 events = 0;
+            u32 events = (sets->bits[0][word] >> bit & 1) * set_events[0] |
+                         (sets->bits[1][word] >> bit & 1) * set_events[1] |
+                         (sets->bits[2][word] >> bit & 1) * set_events[2];
 
-            for (int set = 0; set < SET_COUNT; set++)
-                events |= sets->bits[set][word] & BIT(bit) ? set_events[set] : 0;
             *entry = (struct pollfd){.fd = (int)word * WORD_BITS + bit, .events = (short)events};
             if (!fd_table_find(current->files, entry->fd))
                 return -EBADF;
@@ -77,17 +77,19 @@ static int sets_to_entries(const struct sets *sets, struct pollfd *entry)
     return 0;
 }
 
-/* Clears the bits of what is not ready, and counts the rest. */
-static long sets_keep_ready(struct sets *sets, const struct pollfd *entries, size_t count)
+/* Leaves only the bits of what is ready, and counts them. */
+static long sets_from_entries(struct sets *sets, const struct pollfd *entries, size_t count)
 {
     long ready = 0;
 
+    memset(sets->bits[0], 0, SET_COUNT * sets->words * sizeof(u64));
     for (const struct pollfd *entry = entries; entry < entries + count; entry++) {
-        for (int set = 0; set < SET_COUNT; set++) {
-            if ((entry->events & set_marks[set]) && (entry->revents & (set_events[set] | POLLNVAL)))
+        for (int set = 0; entry->revents && set < SET_COUNT; set++) {
+            if ((entry->events & set_marks[set]) &&
+                (entry->revents & (set_events[set] | POLLNVAL))) {
+                sets->bits[set][entry->fd / WORD_BITS] |= BIT(entry->fd % WORD_BITS);
                 ready++;
-            else
-                sets->bits[set][entry->fd / WORD_BITS] &= ~BIT(entry->fd % WORD_BITS);
+            }
         }
     }
     return ready;
@@ -106,7 +108,7 @@ static long sets_wait(struct sets *sets, u64 deadline)
     if (!result)
         result = poll_entries(entries, count, 0, deadline);
     if (result >= 0)
-        result = sets_keep_ready(sets, entries, count);
+        result = sets_from_entries(sets, entries, count);
     if (entries != few)
         kfree(entries);
     return result;

@@ -5,6 +5,8 @@
 
 #include <linux/signalfd.h>
 
+#define RECORD_SIZE sizeof(struct signalfd_siginfo)
+
 static void describe_fault(struct signalfd_siginfo *record, const siginfo_t *info)
 {
     record->ssi_addr = (u64)info->si_addr;
@@ -66,28 +68,33 @@ static struct signalfd_siginfo describe(const siginfo_t *info)
     return record;
 }
 
+/* A signal cannot be put back, and a copy can fail just for want of memory. */
+static bool record_fits(struct iter to)
+{
+    return iter_zero(&to, RECORD_SIZE) == RECORD_SIZE;
+}
+
 static long signalfd_read(struct file *file, struct iter *to, u64 *position)
 {
     const u64 *set = file->data;
     long done = 0;
     siginfo_t info;
 
-    if (to->remaining < sizeof(struct signalfd_siginfo))
+    if (to->remaining < RECORD_SIZE)
         return -EINVAL;
-    while (!signal_take(*set, &info)) {
+    while (!(signals_pending(current) & *set)) {
         int error = file_wait(file, &current->process->signals.arrivals, 0);
 
-        if (error && !(signals_pending(current) & *set))
+        if (error)
             return error;
     }
-    do {
+    while ((signals_pending(current) & *set) && record_fits(*to)) {
+        signal_take(*set, &info);
         struct signalfd_siginfo record = describe(&info);
 
-        if (iter_copy_out(to, &record, sizeof(record)) != sizeof(record))
-            return done ? done : -EFAULT;
-        done += sizeof(record);
-    } while (to->remaining >= sizeof(struct signalfd_siginfo) && signal_take(*set, &info));
-    return done;
+        done += iter_copy_out(to, &record, RECORD_SIZE);
+    }
+    return done ? done : -EFAULT;
 }
 
 /* A process that ends takes its waiters off this queue, so it need not outlive the file. */

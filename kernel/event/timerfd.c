@@ -7,6 +7,7 @@
 struct timerfd {
     struct alarm alarm;
     bool rung;
+    u64 expirations;         /* Collected, and not yet read. */
     bool cancelled;          /* The wall clock was set, and the reader has yet to hear of it. */
     struct waiter wall_step; /* Queued while TFD_TIMER_CANCEL_ON_SET holds. */
     struct waitqueue waiters;
@@ -35,21 +36,20 @@ static long timerfd_read(struct file *file, struct iter *to, u64 *position)
 
     if (to->remaining < sizeof(u64))
         return -EINVAL;
-    for (;;) {
-        timer->rung = false;
-        u64 expirations = alarm_collect(&timer->alarm);
-
-        if (timer->cancelled) {
-            timer->cancelled = false;
-            return -ECANCELED;
-        }
-        if (expirations)
-            return event_counter_out(to, expirations);
+    while (!(timer->expirations += alarm_collect(&timer->alarm)) && !timer->cancelled) {
         int error = file_wait(file, &timer->waiters, POLLIN);
 
         if (error)
             return error;
     }
+    long result =
+        timer->cancelled ? -ECANCELED : iter_copy_out(to, &timer->expirations, sizeof(u64));
+
+    if (!timer->cancelled && result != sizeof(u64))
+        return -EFAULT;
+    timer->rung = timer->cancelled = false;
+    timer->expirations = 0;
+    return result;
 }
 
 static u32 timerfd_poll(struct file *file, struct poller *poller)
@@ -105,6 +105,7 @@ static int timerfd_set(struct timerfd *timer, u64 value, u64 interval, int flags
     bool was_cancelled = timer->cancelled;
 
     timer->rung = timer->cancelled = false;
+    timer->expirations = 0;
     waiter_remove(&timer->wall_step);
     if (cancellable)
         waitqueue_add(&wall_clock_steps, &timer->wall_step, false);

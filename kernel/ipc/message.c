@@ -136,10 +136,12 @@ SYSCALL(msgrcv, int, id, void *, user_message, long, room, long, type, int, flag
 
     error = copy_to_user(user_message, (char *)message + offsetof(struct message, type),
                          sizeof(long) + length);
+    if (error)
+        return error;
     queue->received = sysv_now();
     queue->last_receiver = current->process->id;
     queue_drop(queue, message);
-    return error ? error : length;
+    return length;
 }
 
 static long queue_status(struct message_queue *queue, struct msqid64_ds *user, bool give_id)

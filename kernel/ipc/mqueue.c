@@ -122,7 +122,7 @@ static int queue_put(struct file *file, struct mqueue_message *message, u64 dead
         receiver->message = message;
         return 0;
     }
-    if (queue->count == queue->capacity)
+    if (queue->count >= queue->capacity)
         return file->flags & O_NONBLOCK ? -EAGAIN
                                         : sleeper_await(&queue->senders, &sender, deadline);
     queue_insert(queue, message);
@@ -201,6 +201,26 @@ SYSCALL(mq_timedsend, int, fd, const void *, text, size_t, length, unsigned, pri
     return error;
 }
 
+/* A copy also fails for want of memory, and then the call restarts: the message must not be lost.
+ */
+static long deliver(struct mqueue *queue, struct mqueue_message *message, void *text,
+                    unsigned *priority)
+{
+    long length = (long)message->length;
+
+    if ((priority && put_user(priority, message->priority)) ||
+        copy_to_user(text, message->text, length))
+        length = -EFAULT;
+    if (length < 0 && current->copy_lacked_memory) {
+        TAILQ_INSERT_HEAD(&queue->messages, message, link);
+        queue->count++;
+        queue->bytes += message->length;
+    } else {
+        kfree(message);
+    }
+    return length;
+}
+
 SYSCALL(mq_timedreceive, int, fd, void *, text, size_t, room, unsigned *, priority,
         const struct timespec *, timeout)
 {
@@ -213,14 +233,9 @@ SYSCALL(mq_timedreceive, int, fd, void *, text, size_t, room, unsigned *, priori
     struct mqueue_message *message =
         room < queue_of(file)->message_size ? error_pointer(-EMSGSIZE) : queue_take(file, deadline);
 
+    result = pointer_error(message) ? pointer_error(message)
+                                    : deliver(queue_of(file), message, text, priority);
     file_put(file);
-    if (pointer_error(message))
-        return pointer_error(message);
-    result = (long)message->length;
-    if ((priority && put_user(priority, message->priority)) ||
-        copy_to_user(text, message->text, message->length))
-        result = -EFAULT;
-    kfree(message);
     return result;
 }
 

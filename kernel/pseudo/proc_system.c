@@ -175,6 +175,7 @@ static const struct entry system_entries[] = {
     {.name = "self", .mode = S_IFLNK | 0777, .show = show_self},
     {.name = "thread-self", .mode = S_IFLNK | 0777, .show = show_thread_self},
     {.name = "mounts", .mode = S_IFLNK | 0777, .fixed = "self/mounts"},
+    {.name = "net", .mode = S_IFLNK | 0777, .fixed = "self/net"},
     {.name = "sys", .mode = S_IFDIR | 0555, .children = sysctl_entries},
     SHOWN("cpuinfo", show_cpuinfo),
     SHOWN("meminfo", show_meminfo),

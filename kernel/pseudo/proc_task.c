@@ -1,6 +1,7 @@
 /* The directory of a process or thread in /proc. */
 #include "kernel/fs/process.h"
 #include "kernel/mm/space.h"
+#include "kernel/net/proc.h"
 #include "kernel/pseudo/tree.h"
 
 #include <linux/oom.h>
@@ -28,6 +29,13 @@ static struct file *file_of(struct task *task, int fd)
 static struct dentry *descriptor_of(struct task *task, int fd)
 {
     return file_of(task, fd) ? file_of(task, fd)->dentry : NULL;
+}
+
+static u32 descriptor_access(struct task *task, int fd)
+{
+    const struct file *file = file_of(task, fd);
+
+    return (file->readable ? S_IRUSR | S_IXUSR : 0) | (file->writable ? S_IWUSR | S_IXUSR : 0);
 }
 
 static int next_descriptor(struct task *task, int from)
@@ -95,15 +103,18 @@ static void show_children(struct text *text)
             text_print(text, "%d ", child->id);
 }
 
-/* By ID, so that a listing misses no thread that lives through it. */
+/*
+ * By ID, so that a listing misses no thread that lives through it. The next is most often close,
+ * and trying the nearest IDs first keeps a listing from taking quadratic time.
+ */
 static int next_thread(struct task *owner, int from)
 {
     struct process *process = owner->process;
-    const struct task *guess = task_find(from);
     int best = process->id >= from ? process->id : -1;
 
-    if (guess && guess->process == process)
-        return from;
+    for (long id = from; id < MIN((long)from + process->thread_count, PID_LIMIT); id++)
+        if (id == process->id || (task_find(id) && task_find(id)->process == process))
+            return (int)id;
     FOR_EACH_THREAD(task, process) {
         int id = task->pid->number;
 
@@ -123,11 +134,14 @@ static int next_process(struct task *task, int from)
 // clang-format off
 #define PRIVATE(label, permissions, function) \
     {.name = (label), .mode = S_IFREG | (permissions), .flags = ENTRY_PRIVATE, .show = (function)}
-#define MAGIC_LINK(label, permissions, function) \
-    {.name = (label), .mode = S_IFLNK | (permissions), .flags = ENTRY_PRIVATE, .target = (function)}
+#define MAGIC_LINK(label, function) \
+    {.name = (label), .mode = S_IFLNK | 0777, .flags = ENTRY_PRIVATE, .target = (function)}
 // clang-format on
 
-static const struct entry descriptor_link = MAGIC_LINK("", 0700, descriptor_of);
+static const struct entry descriptor_link = {.mode = S_IFLNK,
+                                             .flags = ENTRY_PRIVATE,
+                                             .target = descriptor_of,
+                                             .permissions = descriptor_access};
 static const struct entry descriptor_info = PRIVATE("", 0444, show_fdinfo);
 static const struct numbering descriptor_links = {"", next_descriptor, &descriptor_link, false};
 static const struct numbering descriptor_infos = {"", next_descriptor, &descriptor_info, false};
@@ -143,10 +157,11 @@ static const struct entry task_entries[] = {
      .mode = S_IFDIR | 0555,
      .flags = ENTRY_PRIVATE,
      .numbering = &descriptor_infos},
+    {.name = "net", .mode = S_IFDIR | 0555, .children = net_entries},
     {.name = "mem", .mode = S_IFREG | 0600, .flags = ENTRY_PRIVATE, .file_ops = &memory_file_ops},
-    MAGIC_LINK("exe", 0777, executable_of),
-    MAGIC_LINK("cwd", 0777, directory_of),
-    MAGIC_LINK("root", 0777, root_of),
+    MAGIC_LINK("exe", executable_of),
+    MAGIC_LINK("cwd", directory_of),
+    MAGIC_LINK("root", root_of),
     PRIVATE("maps", 0444, show_maps),
     PRIVATE("smaps", 0444, show_smaps),
     PRIVATE("smaps_rollup", 0444, show_smaps_rollup),

@@ -2,7 +2,7 @@
 #include "kernel/ipc/limits.h"
 #include "kernel/ipc/pipe.h"
 #include "kernel/mm/space.h"
-#include "kernel/net/linux_abi.h"
+#include "kernel/net/proc.h"
 #include "kernel/pseudo/devices.h"
 #include "kernel/pseudo/tree.h"
 #include "kernel/tty/terminal.h"
@@ -114,8 +114,7 @@ const struct entry sysctl_entries[] = {
                         NUMBER("msg_default", MQUEUE_MESSAGES),
                         NUMBER("msgsize_max", MQUEUE_MESSAGE_SIZE),
                         NUMBER("msgsize_default", MQUEUE_MESSAGE_SIZE))),
-    DIRECTORY("net",
-              DIRECTORY("core", NUMBER("somaxconn", SOMAXCONN))),
+    {.name = "net", .mode = S_IFDIR | 0555, .children = net_sysctl_entries},
     {0},
 };
 // clang-format on

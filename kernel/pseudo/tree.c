@@ -82,6 +82,8 @@ static struct inode *node_create(struct mount *mount, const struct entry *entry,
     /* One link tells tools that the count says nothing about subdirectories. */
     inode->links = 1;
     node_set_owner(inode);
+    if (entry->permissions)
+        inode->mode |= entry->permissions(node_task(node), number);
     return inode;
 }
 

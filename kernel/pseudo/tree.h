@@ -36,6 +36,8 @@ struct entry {
     const struct file_ops *file_ops; /* For a file that is not text. */
     /* For a magic link. It gives NULL if there is no target, and takes no reference. */
     struct dentry *(*target)(struct task *task, int number);
+    /* Optional: bits to add to `mode`. */
+    u32 (*permissions)(struct task *task, int number);
 };
 
 // clang-format off

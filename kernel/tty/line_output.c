@@ -62,6 +62,18 @@ static size_t convert(struct line *line, u8 byte, char *to)
     return 1;
 }
 
+/* How many of the first bytes are printable ASCII that no mode changes. */
+static size_t plain_length(const struct line *line, const u8 *bytes, size_t length)
+{
+    size_t count = 0;
+
+    if (line->tty.modes.c_oflag & OLCUC)
+        return 0;
+    while (count < length && bytes[count] >= ' ' && bytes[count] <= '~')
+        count++;
+    return count;
+}
+
 void line_output(struct line *line, const u8 *bytes, size_t length)
 {
     char converted[512];
@@ -71,9 +83,17 @@ void line_output(struct line *line, const u8 *bytes, size_t length)
         line->driver->output(line, (const char *)bytes, length);
         return;
     }
-    for (size_t i = 0; i < length; i++) {
-        used += convert(line, bytes[i], converted + used);
-        if (used > sizeof(converted) - TAB_WIDTH || i == length - 1) {
+    for (size_t done = 0; done < length;) {
+        size_t plain = plain_length(line, bytes + done,
+                                    MIN(length - done, sizeof(converted) - TAB_WIDTH - used));
+
+        memcpy(converted + used, bytes + done, plain);
+        line->column += plain;
+        used += plain;
+        done += plain;
+        if (done < length)
+            used += convert(line, bytes[done++], converted + used);
+        if (used > sizeof(converted) - TAB_WIDTH || done == length) {
             line->driver->output(line, converted, used);
             used = 0;
         }

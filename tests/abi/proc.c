@@ -136,6 +136,8 @@ TEST(descriptors)
     OK(fstat(ends[0], &status));
     CHECK_STR(link_text(formatted("/proc/self/fd/%d", ends[1])),
               formatted("pipe:[%lu]", status.st_ino));
+    OK(lstat(formatted("/proc/self/fd/%d", ends[1]), &status));
+    CHECK_EQ(status.st_mode, S_IFLNK | 0300);
     OK(dup2(OK(eventfd(0, 0)), 200));
     CHECK_STR(link_text("/proc/self/fd/200"), "anon_inode:[eventfd]");
     CHECK(is_listed("/proc/self/fd", 200) && !is_listed("/proc/self/fd", 199));
