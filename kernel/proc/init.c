@@ -3,7 +3,10 @@
 #include "kernel/proc/launch.h"
 #include "kernel/proc/lifecycle.h"
 #include "kernel/signal/signal.h"
+#include "kernel/syscall/syscall.h"
 #include "kernel/tty/tty.h"
+
+#include <linux/reboot.h>
 
 static bool launch_waiting;
 
@@ -82,4 +85,20 @@ void launch_signal(int launch_id, int number, bool from_terminal)
         signal_group(foreground ? foreground : program->group, number);
     else
         signal_process(program, &info);
+}
+
+SYSCALL_LIMIT(reboot, "Halting, powering off and restarting all end the guest, with status 0.");
+SYSCALL(reboot, unsigned, magic, unsigned, second_magic, unsigned, command)
+{
+    if (!capable(CAP_SYS_BOOT))
+        return -EPERM;
+    if (magic != LINUX_REBOOT_MAGIC1 ||
+        (second_magic != LINUX_REBOOT_MAGIC2 && second_magic != LINUX_REBOOT_MAGIC2A &&
+         second_magic != LINUX_REBOOT_MAGIC2B && second_magic != LINUX_REBOOT_MAGIC2C))
+        return -EINVAL;
+    if (command == LINUX_REBOOT_CMD_HALT || command == LINUX_REBOOT_CMD_POWER_OFF ||
+        command == LINUX_REBOOT_CMD_RESTART)
+        platform->report(0, STATUS_EXITED(0));
+    /* As in one of Linux's PID namespaces. */
+    return -EINVAL;
 }

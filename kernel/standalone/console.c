@@ -49,7 +49,8 @@ void console_serve_input(void)
     for (int count = 0; count < INPUT_BURST; count++) {
         if (waiting < 0 && (waiting = machine_console_read()) < 0)
             return;
-        tty_console_receive(&(char){(char)waiting}, 1);
+        if (!tty_console_receive(&(char){(char)waiting}, 1))
+            break;
         waiting = -1;
     }
     timer_start(&retry, deadline_after(INPUT_RETRY_DELAY));

@@ -36,7 +36,7 @@ pack() {
 # status in `qemu_status`. With no -no-reboot, only a real power-off ends QEMU.
 run_qemu() {
     qemu_status=0
-    timeout --foreground 240 qemu-system-x86_64 -nodefaults -display none -serial stdio "$@" \
+    timeout --foreground --signal KILL 120 qemu-system-x86_64 -nodefaults -display none -serial stdio "$@" \
         <"${INPUT:-/dev/null}" >raw || qemu_status=$?
     tr -d '\r' <raw >console
     sed -n '/^picket: version /,/^picket: exit status /{//!p}' console >output

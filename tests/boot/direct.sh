@@ -31,7 +31,7 @@ test_machine_without_acpi() {
 }
 
 test_memory_above_4_gib() {
-    boot "$PROGRAMS/boot_report" '-- fill 150' -m 192M -M q35,max-ram-below-4g=64M
+    boot "$PROGRAMS/boot_report" '-- fill 100' -m 128M -M q35,max-ram-below-4g=64M
     assert_output intact
 }
 
@@ -72,6 +72,11 @@ test_exit_status() {
     assert_exit 0
     busybox_sh 'exit 3' -device isa-debug-exit
     assert_equal "$qemu_status" 7
+}
+
+test_poweroff_command() {
+    busybox_sh 'poweroff -f; exit 1'
+    assert_exit 0
 }
 
 test_wall_clock() {

@@ -81,6 +81,8 @@ test_no_such_program() {
     boot module init=/absent
     assert_exit 127
     assert_match "$(<output)" 'cannot run /absent: no such file'
+    boot /bin/bash ''
+    assert_match "$(<output)" "cannot run /init: .*/lib64/ld-linux"
     boot module init=/file
     assert_exit 126
 }

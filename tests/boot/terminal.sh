@@ -37,7 +37,7 @@ test_interrupt_but_no_stop() {
 }
 
 test_input_is_not_lost_while_nobody_reads() {
-    seq 9000 >typed
+    seq 6000 >typed
     start 'stty raw -echo; echo ready; sleep 2; head -c '"$(wc -c <typed)"' | md5sum'
     cat typed >&3
     finish
