@@ -118,7 +118,7 @@ static void queue_drop(struct message_queue *queue, struct message *message)
     waitqueue_wake(&queue->senders, 0);
 }
 
-SYSCALL_LIMIT(msgrcv, "No MSG_COPY.");
+SYSCALL_LIMIT(msgrcv, "no MSG_COPY");
 SYSCALL(msgrcv, int, id, void *, user_message, long, room, long, type, int, flags)
 {
     struct message_queue *queue =

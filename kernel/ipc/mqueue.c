@@ -277,7 +277,7 @@ static int notice_register(struct file *file, const sigevent_t *user)
     return error;
 }
 
-SYSCALL_LIMIT(mq_notify, "Closing one of two copies of a descriptor does not end a request.");
+SYSCALL_LIMIT(mq_notify, "closing one of two copies of a descriptor does not end a request");
 SYSCALL(mq_notify, int, fd, const sigevent_t *, event)
 {
     struct file *file = queue_file(fd, 0);

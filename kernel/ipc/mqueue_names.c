@@ -197,7 +197,7 @@ static struct file *open_or_create(const char *name, unsigned flags, u32 mode,
                                   : open_named(name, flags & (O_ACCMODE | O_NONBLOCK), is_new);
 }
 
-SYSCALL_LIMIT(mq_open, "A message is at most 1 MiB, even with CAP_SYS_RESOURCE.");
+SYSCALL_LIMIT(mq_open, "a message is at most 1 MiB, even with CAP_SYS_RESOURCE");
 SYSCALL(mq_open, const char *, user_name, int, flags, unsigned, mode, const struct mq_attr *,
         user_shape)
 {

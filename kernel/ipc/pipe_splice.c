@@ -84,7 +84,7 @@ static long pipe_exchange(struct file *file, struct iter *memory, bool nonblocki
     return room < 0 ? room : pipe_put(file->inode->pipe, memory, room);
 }
 
-SYSCALL_LIMIT(vmsplice, "Copies the data: later stores to the pages do not show in the pipe.");
+SYSCALL_LIMIT(vmsplice, "copies the data: later stores to the pages do not show in the pipe");
 SYSCALL(vmsplice, int, fd, const struct iovec *, buffers, size_t, count, unsigned, flags)
 {
     struct iovec_copy copy;
