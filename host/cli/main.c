@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "host/cli/commands.h"
+#include "host/oci/oci.h"
 #include "host/util.h"
 
 void print_help(void)
@@ -53,7 +54,7 @@ static int run_command(int count, char **words)
     else if (strcmp(words[0], "--version") == 0)
         puts("picket " PICKET_VERSION);
     else
-        fail("unknown command '%s'; try 'picket --help'", words[0]);
+        return oci_main(count + 1, words - 1);
     return 0;
 }
 

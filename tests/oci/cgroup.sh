@@ -1,0 +1,40 @@
+#!/bin/bash
+# runs: machine lab
+# needs: busybox-static jq
+source "$ROOT/tests/oci/common.sh"
+
+# setting FILE...: the contents of those of the files that the container's cgroup has.
+setting() {
+    local file directory
+    for file; do
+        for directory in $(cgroups_named "picket-test-$$"); do
+            [[ ! -e $directory/$file ]] || cat "$directory/$file"
+        done
+    done | xargs
+}
+
+frozen() {
+    [[ $(setting freezer.state cgroup.events) =~ FROZEN|frozen\ 1 ]]
+}
+
+test_limits_and_pause() {
+    need_root
+    [[ $PLACE != lab || -e /sys/fs/cgroup/cgroup.procs ]] || mount -t cgroup2 none /sys/fs/cgroup
+    start_bundle 'nproc; exec sleep 1000' ".linux.cgroupsPath = \"picket-test-$$\"
+        | .linux.resources.cpu = {quota: 45000, period: 50000, cpus: \"0\"}"
+    assert_match "$(<"/proc/$(<pid)/cgroup")" "/picket-test-$$"
+    assert_equal "$(setting cpu.max cpu.cfs_quota_us cpu.cfs_period_us cpuset.cpus)" '45000 50000 0'
+    assert_equal "$(setting memory.max memory.limit_in_bytes)" $((256 << 20))
+    wait_until test -s output
+    assert_output 1
+    runtime pause box
+    wait_until frozen
+    status_is paused
+    runtime resume box
+    assert_equal "$(runtime exec box echo again)" again
+    runtime pause box
+    runtime delete --force box
+    assert_equal "$(cgroups_named "picket-test-$$")" ''
+}
+
+run_cases "$@"
