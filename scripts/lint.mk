@@ -27,13 +27,14 @@ $(LINT)/%.format: % .clang-format | need/clang-format
 
 LINT_CFLAGS = $(KERNEL_CFLAGS)
 $(LINT)/host/%: LINT_CFLAGS = $(HOST_CFLAGS)
+$(LINT)/tests/kernel/%: LINT_CFLAGS = $(KERNEL_CFLAGS)
 $(LINT)/tests/% $(LINT)/bench/%: LINT_CFLAGS = $(TEST_CFLAGS) -I. -isystem $(BUILD)/include
 # Warnings are gcc's business. The analyzer's default budget takes seconds a function.
 LINT_CLANG := -w -Qunused-arguments -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=8000
 
-$(LINT)/%.tidy: % .clang-tidy | need/clang-tidy need/libseccomp-dev $(KERNEL_GENERATED) $(HOST_UAPI)
+$(LINT)/%.tidy: % .clang-tidy | need/clang need/clang-tidy need/libseccomp-dev $(KERNEL_GENERATED) $(HOST_UAPI)
 	@mkdir -p $(@D)
-	@$(CC) $(LINT_CFLAGS) -MM -MP -MT $@ -MF $@.d $<
+	@clang $(LINT_CFLAGS) -w -Qunused-arguments -MM -MP -MT $@ -MF $@.d $<
 	@clang-tidy --quiet $< -- $(LINT_CFLAGS) $(LINT_CLANG)
 	@$(LINT_STAMP)
 

@@ -5,7 +5,7 @@ source "$ROOT/tests/lib.sh"
 
 # check_exhaustion RESOURCE OUTCOMES
 check_exhaustion() {
-    assert_status 0 guest --memory 48M "$PROGRAMS/exhaust" "$1"
+    assert_status 0 guest --timeout 120 --memory 48M "$PROGRAMS/exhaust" "$1"
     assert_match "$(<stdout)" "^($2)\$"
     [[ $(<stdout) != KILL ]] || assert_match "$(<stderr)" '[Oo]ut of memory.*exhaust'
 }

@@ -1,6 +1,6 @@
 /*
  * Usage: exhaust RESOURCE
- * Run it only in a guest with little memory. A child takes the resource until it is refused or
+ * Run it only in a guest of about 48 MiB. A child takes the resource until it is refused or
  * killed, and the parent says which, once it has seen that memory and fork work again.
  */
 #include <err.h>
@@ -122,8 +122,8 @@ static _Noreturn void exhaust(const struct resource *resource)
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
     setpgid(0, 0);
-    /* So that this, and not the parent, is the largest process. */
-    touch(4 * MIB, MAP_PRIVATE);
+    /* This makes it the largest process, and leaves less to take. */
+    touch(32 * MIB, MAP_PRIVATE);
     while (resource->take())
         continue;
     _exit(errno);
