@@ -2,6 +2,7 @@
 # runs: machine
 # needs: busybox-static
 # shellcheck disable=SC2317 # Conditions are passed on as arguments.
+# timeout: 1800
 # STARTS=1000 gives the long version.
 source "$ROOT/tests/cli/common.sh"
 

@@ -2,6 +2,7 @@
 
 .PHONY: fuzz
 
+FUZZ_SECONDS ?= 600
 SANITIZED := $(BUILD)/sanitized
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -O1
 SANITIZED_BROKER := $(patsubst %.c,$(SANITIZED)/%.o,$(wildcard host/broker/*.c) host/util.c \
@@ -22,7 +23,8 @@ $(SANITIZED)/ring_properties: $(SANITIZED_BROKER) $(SANITIZED)/tests/fuzz/ring_p
 	@clang $(SANITIZE) -o $@ $^
 
 fuzz: all
-	@BUILD=$(BUILD) FUZZ_SECONDS=$(or $(FUZZ_SECONDS),600) STARTS=1000 KILLS=100 \
-		tests/run fuzz/ cli/load hostile/kills
+	@BUILD=$(BUILD) FUZZ_SECONDS=$(FUZZ_SECONDS) STRESS_SECONDS=$(FUZZ_SECONDS) \
+		PROPERTY_SEEDS=100 STARTS=1000 KILLS=100 \
+		tests/run fuzz/ cli/load hostile/kills kernel/stress kernel/properties
 
 -include $(wildcard tests/fuzz/kernel.mk $(SANITIZED)/host/*.d $(SANITIZED)/*/*/*.d)

@@ -1,6 +1,7 @@
 #!/bin/bash
 # runs: machine
 # needs: sqlite3
+# timeout: 1800
 # KILLS=100 gives the long version.
 source "$ROOT/tests/cli/common.sh"
 
