@@ -85,7 +85,7 @@ struct usage task_usage(struct task *task)
     struct cpu *cpu = task->sched.cpu;
 
     if (cpu->task == task)
-        sched_account(cpu, cpu->in_user);
+        sched_account(cpu);
     struct usage usage = task->usage;
 
     if (task->space)

@@ -46,17 +46,23 @@ static u64 time_weight(const struct sched_state *sched)
     return weight;
 }
 
-void sched_account(struct cpu *cpu, bool in_user)
+void sched_account(struct cpu *cpu)
 {
     struct task *task = cpu->task;
-    u64 now = clock_monotonic(), elapsed = MAX(now, cpu->accounted_until) - cpu->accounted_until;
 
-    cpu->accounted_until += elapsed;
-    if (unlikely(task == cpu->idle || cpu->waits_for_host))
+    cpu_mark_time(cpu, cpu->in_user);
+    u64 user = vdso_duration(clock_data, MAX(cpu->uncharged_counts[true], 0));
+    u64 system = vdso_duration(clock_data, MAX(cpu->uncharged_counts[false], 0));
+
+    cpu->uncharged_counts[true] = cpu->uncharged_counts[false] = 0;
+    cpu->accounted_until = vdso_monotonic(clock_data, cpu->marked_count);
+    if (task == cpu->idle || cpu->waits_for_host)
         return;
-    *(in_user ? &task->usage.user_ns : &task->usage.system_ns) += elapsed;
-    *(in_user ? &cpu->user_ns : &cpu->system_ns) += elapsed;
-    task->sched.virtual_runtime += elapsed * time_weight(&task->sched) / 1024;
+    task->usage.user_ns += user;
+    task->usage.system_ns += system;
+    cpu->user_ns += user;
+    cpu->system_ns += system;
+    task->sched.virtual_runtime += (user + system) * time_weight(&task->sched) / 1024;
 }
 
 static bool may_run_on(const struct task *task, const struct cpu *cpu)
@@ -143,8 +149,11 @@ static struct cpu *quietest_cpu(const struct task *task, struct cpu *preferred)
     return start_cpu(best) ? best : this_cpu();
 }
 
-static bool should_preempt(const struct task *task, const struct task *running)
+static bool should_preempt(const struct task *task, struct cpu *cpu)
 {
+    const struct task *running = cpu->task;
+
+    sched_account(cpu);
     if (task->sched.effective_priority || running->sched.effective_priority)
         return task->sched.effective_priority > running->sched.effective_priority;
     return task->sched.policy == SCHED_NORMAL &&
@@ -162,7 +171,7 @@ static void place(struct task *task, struct cpu *cpu, bool may_preempt)
 {
     assign(task, cpu);
     enqueue(task, false);
-    if (load_of(cpu) == cpu->queued || (may_preempt && should_preempt(task, cpu->task)))
+    if (load_of(cpu) == cpu->queued || (may_preempt && should_preempt(task, cpu)))
         cpu_request(cpu, CPU_RESCHEDULE);
     else if (cpu == this_cpu())
         sched_arm_tick(cpu);
@@ -191,7 +200,7 @@ void sched_make_runnable(struct task *task)
                      !(sched->effective_priority | waker->sched.effective_priority);
 
     if (by_task && !waker->sched.woke_another_at)
-        waker->sched.woke_another_at = here->accounted_until;
+        waker->sched.woke_another_at = vdso_monotonic(clock_data, here->marked_count);
     if (hand_over)
         place(task, here, false);
     else
@@ -295,7 +304,7 @@ void schedule(void)
     struct cpu *cpu = this_cpu();
     struct task *previous = cpu->task;
 
-    sched_account(cpu, false);
+    sched_account(cpu);
     load_update(cpu->accounted_until, runnable_count);
     if (previous != cpu->idle)
         put_away(cpu, previous);
@@ -333,6 +342,7 @@ void sched_yield_cpu(void)
 
     if (!next)
         return;
+    sched_account(this_cpu());
     sched->order = ++next_turn;
     if ((i64)(next->sched.virtual_runtime - sched->virtual_runtime) >= 0)
         sched->virtual_runtime = next->sched.virtual_runtime + 1;
@@ -343,7 +353,7 @@ void sched_begin_host_wait(void)
 {
     struct cpu *cpu = this_cpu();
 
-    sched_account(cpu, false);
+    sched_account(cpu);
     cpu->waits_for_host = true;
     cpu->halted = true;
     cpu->task->sched.state = TASK_SLEEPING;
@@ -355,7 +365,7 @@ void sched_end_host_wait(void)
 {
     struct cpu *cpu = this_cpu();
 
-    sched_account(cpu, false);
+    sched_account(cpu);
     cpu->waits_for_host = false;
     cpu->halted = false;
     runnable_count += cpu->task->sched.state != TASK_RUNNABLE;

@@ -55,8 +55,10 @@ struct cpu {
     RB_HEAD(run_queue, task) queue;
     unsigned queued;
     u64 virtual_clock;
+    u64 marked_count;        /* arch_counter at the last cpu_mark_time. */
+    i64 uncharged_counts[2]; /* In the kernel, and in the program, since sched_account. */
     u64 accounted_until, slice_start;
-    u64 user_ns, system_ns;
+    u64 user_ns, system_ns; /* As of sched_account. */
     struct timer slice_timer;
     RB_HEAD(timer_tree, timer) timers;
     u64 timer_programmed;
@@ -111,8 +113,17 @@ void sched_set_effective_priority(struct task *task, int priority);
 /* How long it runs before an equal gets a turn; TIME_MAX for ever. */
 u64 sched_slice(const struct task *task);
 void sched_set_affinity(struct task *task, u64 affinity);
-/* Charges the time since the last call to the CPU's task, as spent in its program or the kernel. */
-void sched_account(struct cpu *cpu, bool in_user);
+/* Notes that the time since the last mark was spent in the program, or in the kernel. */
+static inline void cpu_mark_time(struct cpu *cpu, bool in_user)
+{
+    u64 count = arch_counter();
+
+    cpu->uncharged_counts[in_user] += (i64)(count - cpu->marked_count);
+    cpu->marked_count = count;
+}
+
+/* Brings the CPU's times, and those of its task, up to date. */
+void sched_account(struct cpu *cpu);
 /* Sees to it that tasks which wait for this CPU will get their turn. */
 void sched_arm_tick(struct cpu *cpu);
 /* A new task's first act. */

@@ -26,7 +26,7 @@ static void enter(struct cpu *cpu)
 {
     atomic_store_explicit(&cpu->in_user, false, memory_order_release);
     kernel_lock();
-    sched_account(cpu, true);
+    cpu_mark_time(cpu, true);
 }
 
 static void do_pending_work(struct registers *registers)
@@ -51,7 +51,7 @@ static void leave(struct registers *registers, bool interrupted)
         do_pending_work(registers);
         cpu = this_cpu();
     }
-    sched_account(cpu, false);
+    cpu_mark_time(cpu, false);
     atomic_store_explicit(&cpu->in_user, true, memory_order_relaxed);
     kernel_unlock();
 }

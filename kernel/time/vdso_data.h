@@ -10,10 +10,15 @@ struct vdso_data {
     uint64_t wall_offset;
 };
 
+static inline uint64_t vdso_duration(const struct vdso_data *data, uint64_t counts)
+{
+    return (uint64_t)((unsigned __int128)counts * data->ns_per_count >> 32);
+}
+
 static inline uint64_t vdso_monotonic(const struct vdso_data *data, uint64_t count)
 {
     /* Another CPU's counter can be a shade behind the one that set the base. */
     uint64_t elapsed = count > data->base_count ? count - data->base_count : 0;
 
-    return data->base_ns + (uint64_t)((unsigned __int128)elapsed * data->ns_per_count >> 32);
+    return data->base_ns + vdso_duration(data, elapsed);
 }
