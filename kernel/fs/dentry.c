@@ -140,11 +140,14 @@ static void free_name(struct dentry *dentry)
         kfree(dentry->name);
 }
 
-void dentry_put(struct dentry *dentry)
+/* Frees it if nothing keeps it, and so on upwards. */
+static void free_if_unused(struct dentry *dentry)
 {
-    while (dentry && !--dentry->references && !(dentry->flags & DENTRY_CACHED)) {
+    while (dentry && !dentry->references && !(dentry->flags & DENTRY_CACHED)) {
         struct dentry *parent = dentry->parent;
 
+        if (parent)
+            parent->references--;
         if (dentry->inode) {
             if (!dentry->inode->links)
                 notify_deleted(dentry->inode);
@@ -154,6 +157,12 @@ void dentry_put(struct dentry *dentry)
         kfree(dentry);
         dentry = parent;
     }
+}
+
+void dentry_put(struct dentry *dentry)
+{
+    if (dentry && !--dentry->references)
+        free_if_unused(dentry);
 }
 
 static void stop_reclaiming(struct dentry *dentry)
@@ -170,13 +179,12 @@ void dentry_pin_mounted(struct dentry *dentry)
     dentry->flags |= DENTRY_PINNED | DENTRY_MOUNTED;
 }
 
-static void delete_leaf(struct dentry *dentry)
+static void uncache(struct dentry *dentry)
 {
     stop_reclaiming(dentry);
     if (dentry->flags & DENTRY_CACHED)
         leave_directory(dentry);
     dentry->flags = DENTRY_DELETED;
-    dentry_put(dentry_get(dentry));
 }
 
 /* A loop, since a tree can be deeper than the stack. */
@@ -190,9 +198,10 @@ void dentry_delete(struct dentry *dentry)
         while (!RB_EMPTY(&leaf->children))
             leaf = RB_ROOT(&leaf->children);
         at = leaf->parent;
-        delete_leaf(leaf);
+        uncache(leaf);
+        free_if_unused(leaf);
     }
-    delete_leaf(dentry);
+    uncache(dentry);
     dentry_put(dentry);
 }
 
@@ -239,7 +248,7 @@ size_t dentry_reclaim(size_t count)
             TAILQ_REMOVE(&reclaimable, dentry, reclaim_link);
             TAILQ_INSERT_TAIL(&reclaimable, dentry, reclaim_link);
         } else {
-            delete_leaf(dentry);
+            dentry_delete(dentry);
             freed++;
         }
     }
@@ -267,7 +276,7 @@ static long path_from_root(const struct dentry *dentry, char *text, size_t size)
     if (!length)
         return snprintf(text, size, "/");
     text[length] = '\0';
-    for (char *start = text + length; start > text; dentry = dentry->parent) {
+    for (char *start = text + length; dentry != root && dentry->parent; dentry = dentry->parent) {
         start -= dentry->name_length;
         memcpy(start, dentry->name, dentry->name_length);
         *--start = '/';

@@ -105,7 +105,7 @@ static struct dentry *adopt_special(const struct hc_stream *stream)
     struct inode *inode =
         inode_create(&anonymous_mount, &ops, S_IFIFO, sizeof(struct stream_inode));
     struct name name = name_from(is_pipe ? "pipe" : "device");
-    struct hc_attributes attributes;
+    struct hc_attributes attributes = {0};
 
     if (!inode)
         return error_pointer(-ENOMEM);

@@ -63,7 +63,7 @@ static long read_pages(struct share_inode *node, u64 first, struct page **pages,
 /* Only the size, since dropping pages is not safe in the middle of a fault. */
 static void notice_growth(struct share_inode *node)
 {
-    struct hc_attributes attributes;
+    struct hc_attributes attributes = {0};
     int handle = share_reader(node);
 
     if (handle >= 0 && !host_call(HC_STAT, hc_value(handle), hc_string(""), HC_OBJECT(attributes)))

@@ -36,7 +36,7 @@ int share_any_handle(const struct inode *inode, unsigned access)
 /* Opens the very file that the dentry stands for. */
 static int open_on_host(struct dentry *dentry, unsigned flags)
 {
-    struct hc_attributes attributes;
+    struct hc_attributes attributes = {0};
     long handle = share_call(HC_OPEN, dentry, NULL, hc_value(flags & (O_ACCMODE | O_SYNC)),
                              hc_value(0), HC_OBJECT(attributes));
 
@@ -51,7 +51,7 @@ int share_reader(struct share_inode *node)
 {
     int handle = share_any_handle(&node->inode, MAY_READ);
 
-    if (handle >= 0 || !node->inode.mount->read_only)
+    if (handle >= 0 || !node->inode.mount->read_only || LIST_EMPTY(&node->files))
         return handle >= 0 ? handle : -EBADF;
     handle = open_on_host(LIST_FIRST(&node->files)->dentry, O_RDONLY);
     node->reader = MAX(handle, -1);

@@ -25,7 +25,7 @@ static void forward_changes(void);
 void share_follow(struct dentry *dentry)
 {
     struct share_inode *node = share_inode(dentry->inode);
-    struct hc_attributes attributes;
+    struct hc_attributes attributes = {0};
 
     if (node->followed_as)
         return;

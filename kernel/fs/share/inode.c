@@ -142,7 +142,7 @@ static bool is_in_grace(const struct share_inode *node)
 int share_refresh(struct dentry *dentry)
 {
     struct inode *inode = dentry->inode;
-    struct hc_attributes attributes;
+    struct hc_attributes attributes = {0};
 
     if (inode->mount->read_only) {
         if (share_is_current(dentry) || is_in_grace(share_inode(inode)))
@@ -187,7 +187,7 @@ _Static_assert((int)CHANGE_MODE == HC_CHANGE_MODE && (int)CHANGE_OWNER == HC_CHA
 
 static int share_change(struct dentry *dentry, struct file *file, const struct change *change)
 {
-    struct hc_attributes attributes;
+    struct hc_attributes attributes = {0};
     struct hc_change request = {
         .fields = change->fields,
         .mode = change->mode,

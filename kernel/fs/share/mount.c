@@ -12,7 +12,7 @@ bool is_share(const struct inode *inode)
 
 static struct inode *create_root(u32 handle, bool read_only)
 {
-    struct hc_attributes attributes;
+    struct hc_attributes attributes = {0};
     long error = host_call(HC_STAT, hc_value(handle), hc_string(""), HC_OBJECT(attributes));
 
     if (error)

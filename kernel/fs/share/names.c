@@ -103,7 +103,7 @@ static bool may_pass_unchecked(const struct find *find)
 struct dentry *share_find(struct find *find)
 {
     struct dentry *cached = find->cached;
-    struct hc_attributes attributes;
+    struct hc_attributes attributes = {0};
 
     if (cached && share_unchanged(find->directory->inode, cached->checked)) {
         if (!cached->inode)
@@ -131,7 +131,7 @@ struct dentry *share_find(struct find *find)
 struct inode *share_create(struct dentry *directory, const char *name, const struct new_node *node)
 {
     struct name key = name_from(name);
-    struct hc_attributes attributes;
+    struct hc_attributes attributes = {0};
     long error = share_call(HC_MAKE, directory, &key, hc_value(node->mode),
                             hc_string(node->link ? node->link : ""), HC_OBJECT(attributes));
 
@@ -143,7 +143,7 @@ struct inode *share_create(struct dentry *directory, const char *name, const str
 
 struct inode *share_create_unnamed(struct dentry *directory, unsigned flags, u32 mode, int *handle)
 {
-    struct hc_attributes attributes;
+    struct hc_attributes attributes = {0};
     long opened =
         share_call(HC_OPEN, directory, NULL, hc_value((flags & HOST_OPEN_FLAGS) | O_TMPFILE),
                    hc_value(mode), HC_OBJECT(attributes));

@@ -45,7 +45,7 @@ void share_observe(struct dentry *dentry)
 {
     static unsigned rechecks;
     struct share_inode *node = share_inode(dentry->inode);
-    struct hc_attributes attributes;
+    struct hc_attributes attributes = {0};
 
     if (rechecks < RECHECKS_BEFORE_OBSERVING) {
         rechecks++;

@@ -87,7 +87,7 @@ int share_path(struct host_path *path, struct dentry *dentry, const struct name 
 static bool drop_replaced(struct dentry *directory)
 {
     for (struct dentry *at = directory; !is_share_root(at); at = at->parent) {
-        struct hc_attributes attributes;
+        struct hc_attributes attributes = {0};
         struct host_path path;
 
         if (share_path(&path, at, NULL, 0))
