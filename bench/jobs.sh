@@ -58,7 +58,7 @@ job_netperf() {
 }
 
 job_redis() {
-    server_start $server_port "${sandbox[@]}" "${until_input_ends[@]}" redis-server \
+    server_start $server_port "${sandbox[@]}" "${until_input_ends[@]}" bin/redis-server \
         --bind 127.0.0.1 --port $server_port --save ''
     measure bin/client redis $server_port "$1"
 }
@@ -78,7 +78,7 @@ http {
     server { listen 127.0.0.1:$server_port; root read-only; }
 }
 CONF
-    server_start $server_port "${sandbox[@]}" "${until_input_ends[@]}" /usr/sbin/nginx -p "$PWD" \
+    server_start $server_port "${sandbox[@]}" "${until_input_ends[@]}" bin/nginx -p "$PWD" \
         -e stderr -c writable/nginx.conf
     measure bin/client wrk "http://127.0.0.1:$server_port/$1"
 }

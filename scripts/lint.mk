@@ -27,7 +27,6 @@ $(LINT)/%.format: % .clang-format | need/clang-format
 
 LINT_CFLAGS = $(KERNEL_CFLAGS)
 $(LINT)/host/%: LINT_CFLAGS = $(HOST_CFLAGS)
-$(LINT)/tests/kernel/%: LINT_CFLAGS = $(KERNEL_CFLAGS)
 $(LINT)/tests/% $(LINT)/bench/%: LINT_CFLAGS = $(TEST_CFLAGS) -I. -isystem $(BUILD)/include
 # Warnings are gcc's business. The analyzer's default budget takes seconds a function.
 LINT_CLANG := -w -Qunused-arguments -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=8000

@@ -1,6 +1,6 @@
 /*
  * Usage: workload MILLISECONDS NAME [ARG]...
- * Runs inside the sandbox under test. After one step to warm up, repeats steps for that long, and
+ * Runs inside the sandbox under test. Warms up for half that long, repeats steps for that long, and
  * tells `measure` when they start and stop. With 0, does one step only, cold.
  */
 #include "workloads.h"
@@ -39,27 +39,35 @@ static void await_measure(void)
         errx(EXIT_FAILURE, "run this under measure");
 }
 
+/* Does at least one step. Returns the operations, and sets `elapsed`. */
+static long repeat(const struct workload *workload, long duration, long *elapsed)
+{
+    long start = now_ns(), operations = 0;
+
+    do
+        operations += workload->step();
+    while ((*elapsed = now_ns() - start) < duration);
+    return operations;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 3)
         errx(EXIT_FAILURE, "usage: workload MILLISECONDS NAME [ARG]...");
 
     const struct workload *workload = workload_find(argv[2]);
-    long duration = strtol(argv[1], NULL, 10) * 1000000, operations = 0, elapsed;
+    long duration = strtol(argv[1], NULL, 10) * 1000000, elapsed;
 
     arguments = argv + 3;
     if (workload->prepare)
         workload->prepare();
     if (duration)
-        workload->step();
+        repeat(workload, duration / 2, &elapsed);
     dprintf(STDOUT_FILENO, "start\n");
     await_measure();
 
-    long start = now_ns();
+    long operations = repeat(workload, duration, &elapsed);
 
-    do
-        operations += workload->step();
-    while ((elapsed = now_ns() - start) < duration);
     dprintf(STDOUT_FILENO, "stop %ld %ld\n", operations, elapsed);
     await_measure();
     return EXIT_SUCCESS;
