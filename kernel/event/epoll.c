@@ -164,8 +164,10 @@ static struct epoll_item *item_find(const struct epoll *set, const struct file *
 
 void epoll_forget_file(struct file *file)
 {
-    while (!LIST_EMPTY(&file->epoll_items))
-        item_remove(LIST_FIRST(&file->epoll_items));
+    struct epoll_item *item, *next;
+
+    LIST_FOREACH_SAFE(item, &file->epoll_items, file_link, next)
+        item_remove(item);
 }
 
 /* The longest chain of sets that `set` watches; too long if it reaches `watcher`. */
@@ -395,9 +397,10 @@ static u32 epoll_poll(struct file *file, struct poller *poller)
 static void epoll_release(struct file *file)
 {
     struct epoll *set = file->data;
+    struct epoll_item *item, *next;
 
-    while (!LIST_EMPTY(&set->items))
-        item_remove(LIST_FIRST(&set->items));
+    LIST_FOREACH_SAFE(item, &set->items, set_link, next)
+        item_remove(item);
     kfree(set);
 }
 

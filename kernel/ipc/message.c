@@ -182,10 +182,12 @@ static int queue_set(int id, const struct msqid64_ds *user)
 
 static int queue_remove(struct message_queue *queue)
 {
+    struct message *message, *next;
+
     if (pointer_error(queue))
         return (int)pointer_error(queue);
-    while (queue->count)
-        queue_drop(queue, TAILQ_FIRST(&queue->messages));
+    TAILQ_FOREACH_SAFE(message, &queue->messages, link, next)
+        queue_drop(queue, message);
     waitqueue_wake(&queue->senders, 0);
     waitqueue_wake(&queue->receivers, 0);
     sysv_remove(&queues, &queue->object);

@@ -109,7 +109,8 @@ int fifo_open(struct file *file)
     return error;
 }
 
-static int end_create(struct dentry *dentry, unsigned flags, struct file **end)
+/* A descriptor for one end, or an error. */
+static int end_install(struct dentry *dentry, unsigned flags)
 {
     static const struct file_ops unattached;
     struct file *file = file_create(dentry, &unattached, NULL, flags);
@@ -122,43 +123,24 @@ static int end_create(struct dentry *dentry, unsigned flags, struct file **end)
     }
     file->ops = &pipe_ops;
     file->inode->pipe->anonymous = true;
-    *end = file;
-    return 0;
-}
-
-static int ends_create(int flags, struct file *ends[2])
-{
-    struct dentry *dentry = dentry_create_anonymous("pipe", S_IFIFO);
-
-    if (pointer_error(dentry))
-        return (int)pointer_error(dentry);
-    int error = end_create(dentry, O_RDONLY | (flags & O_NONBLOCK), &ends[0]);
-
-    if (!error) {
-        error = end_create(dentry, O_WRONLY | (flags & (O_NONBLOCK | O_DIRECT)), &ends[1]);
-        if (error)
-            file_put(ends[0]);
-    }
-    dentry_put(dentry);
-    return error;
+    return fd_install(file, flags & O_CLOEXEC);
 }
 
 SYSCALL(pipe2, int *, user_fds, int, flags)
 {
-    struct file *ends[2];
+    int fds[2];
 
     if (flags & ~(O_CLOEXEC | O_NONBLOCK | O_DIRECT))
         return -EINVAL;
-    int error = ends_create(flags, ends);
+    struct dentry *dentry = dentry_create_anonymous("pipe", S_IFIFO);
 
-    if (error)
-        return error;
-    int fds[2];
+    if (pointer_error(dentry))
+        return pointer_error(dentry);
+    fds[0] = end_install(dentry, O_RDONLY | (flags & ~O_DIRECT));
+    fds[1] = fds[0] < 0 ? fds[0] : end_install(dentry, O_WRONLY | flags);
+    dentry_put(dentry);
+    int error = fds[1] < 0 ? fds[1] : copy_to_user(user_fds, fds, sizeof(fds));
 
-    fds[0] = fd_install(ends[0], flags & O_CLOEXEC);
-    fds[1] = fd_install(ends[1], flags & O_CLOEXEC);
-    error =
-        MIN(fds[0], fds[1]) < 0 ? MIN(fds[0], fds[1]) : copy_to_user(user_fds, fds, sizeof(fds));
     for (int i = 0; error && i < 2; i++)
         if (fds[i] >= 0)
             fd_close(fds[i]);

@@ -7,23 +7,23 @@
 #define SPLICE_F_ALL 15
 #define PAGES_AT_ONCE 64
 
-long pipe_feed(struct file *file, struct file *out, u64 *position, size_t length, bool nonblocking)
+long pipe_feed(struct file *pipe, struct file *out, u64 *position, size_t length, bool nonblocking)
 {
-    struct pipe *pipe = file->inode->pipe;
+    struct pipe *source = pipe->inode->pipe;
     struct iovec buffers[PAGES_AT_ONCE];
-    long count = pipe_wait_for_data(pipe, nonblocking);
+    long count = pipe_wait_for_data(source, nonblocking);
 
     if (count <= 0)
         return count;
-    struct iter bytes = byte_queue_view(&pipe->bytes, length, buffers, ARRAY_SIZE(buffers));
+    struct iter bytes = byte_queue_view(&source->bytes, length, buffers, ARRAY_SIZE(buffers));
 
-    pipe->feeding = true;
+    source->feeding = true;
     count = file_write(out, &bytes, position);
-    pipe->feeding = false;
+    source->feeding = false;
     if (count > 0)
-        pipe_consume(pipe, count);
-    if (pipe->bytes.length || !pipe->writing.files)
-        waitqueue_wake(&pipe->reading.waiters, POLL_READABLE);
+        pipe_consume(source, count);
+    if (source->bytes.length || !source->writing.files)
+        waitqueue_wake(&source->reading.waiters, POLL_READABLE);
     return count;
 }
 

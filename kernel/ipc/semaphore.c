@@ -123,10 +123,12 @@ void semaphore_set_serve(struct semaphore_set *set)
 
 void semaphore_set_empty(struct semaphore_set *set)
 {
+    struct adjustments *adjustments, *next;
+
     while (!TAILQ_EMPTY(&set->waiting))
         request_finish(set, TAILQ_FIRST(&set->waiting), -EIDRM);
-    while (!LIST_EMPTY(&set->adjustments))
-        adjustments_free(LIST_FIRST(&set->adjustments));
+    LIST_FOREACH_SAFE(adjustments, &set->adjustments, set_link, next)
+        adjustments_free(adjustments);
 }
 
 /* Those that only wait for zero go first, before another request can end the zero. */
@@ -207,10 +209,13 @@ static void adjustments_apply(const struct adjustments *adjustments, int process
 void semaphore_undo_exit(struct process *process)
 {
     struct semaphore_undo *undo = process->semaphore_undo;
+    struct adjustments *adjustments, *next;
 
-    while (undo && !LIST_EMPTY(&undo->adjustments)) {
-        adjustments_apply(LIST_FIRST(&undo->adjustments), process->id);
-        adjustments_free(LIST_FIRST(&undo->adjustments));
+    if (!undo)
+        return;
+    LIST_FOREACH_SAFE(adjustments, &undo->adjustments, process_link, next) {
+        adjustments_apply(adjustments, process->id);
+        adjustments_free(adjustments);
     }
     kfree(undo);
     process->semaphore_undo = NULL;

@@ -51,7 +51,7 @@ static long host_tty_pending(struct tty *tty, bool output)
 
 static int host_tty_refresh(struct tty *tty)
 {
-    struct hc_terminal state;
+    struct hc_terminal state = {0};
     long error = host_call(HC_TERMINAL_GET, hc_value(stream_of(tty)->handle),
                            hc_bytes(&state, sizeof(state)));
 
