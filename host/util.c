@@ -63,12 +63,18 @@ void report(const char *format, ...)
     va_end(arguments);
 }
 
+void park(void)
+{
+    for (;;)
+        poll(NULL, 0, -1);
+}
+
 void quit(int status)
 {
     static atomic_flag quitting = ATOMIC_FLAG_INIT;
 
-    while (atomic_flag_test_and_set(&quitting))
-        poll(NULL, 0, -1);
+    if (atomic_flag_test_and_set(&quitting))
+        park();
     exit(status);
 }
 

@@ -38,6 +38,9 @@ __attribute__((format(printf, 1, 2))) void report(const char *format, ...);
 /* If set, is also given the text of each report. */
 extern void (*report_observer)(const char *text);
 
+/* Blocks the calling thread for good. */
+_Noreturn void park(void);
+
 /* Runs the atexit functions and exits. Any thread may call it, and the first decides. */
 _Noreturn void quit(int status);
 

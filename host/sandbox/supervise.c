@@ -85,7 +85,8 @@ static void stop_too(const struct vmm *vmm, int signal)
     sigemptyset(&only);
     sigaddset(&only, signal);
     pthread_sigmask(SIG_UNBLOCK, &only, &before);
-    raise(signal);
+    /* The main thread has the ID of the process. */
+    tgkill(getpid(), getpid(), signal);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (now_ns() >= deadline_ns)
         return;

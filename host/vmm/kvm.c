@@ -1,5 +1,6 @@
 /* The built-in VMM: KVM's own local APICs, two ports, and no device model. */
 #include <linux/kvm_user_exit.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -7,7 +8,6 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "host/broker/ram.h"
 #include "host/util.h"
@@ -20,7 +20,7 @@
 struct vcpu {
     int fd;
     struct kvm_run *run;
-    _Atomic pid_t thread;
+    _Atomic pthread_t thread;
 };
 
 static struct {
@@ -65,7 +65,7 @@ static void *run_vcpu(void *argument)
 {
     struct vcpu *cpu = argument;
 
-    cpu->thread = gettid();
+    cpu->thread = pthread_self();
     while (!vm.stopping) {
         if (ioctl(cpu->fd, KVM_RUN, 0) < 0) {
             check_run_error();
@@ -77,14 +77,14 @@ static void *run_vcpu(void *argument)
             break;
         case KVM_EXIT_SHUTDOWN:
             eventfd_write(vm.halt_fd, 1);
-            return NULL;
+            park();
         case KVM_EXIT_MMIO:
             fail("the guest kernel used address %#llx, which is not RAM", cpu->run->mmio.phys_addr);
         default:
             fail("KVM stopped the guest with exit reason %u", cpu->run->exit_reason);
         }
     }
-    return NULL;
+    park();
 }
 
 static void start(void)
@@ -107,7 +107,7 @@ static void kick(struct vcpu *cpu)
     }
     cpu->run->immediate_exit = 1;
     if (cpu->thread)
-        tgkill(getpid(), cpu->thread, VMM_KICK_SIGNAL);
+        pthread_kill(cpu->thread, VMM_KICK_SIGNAL);
 }
 
 static const char *stop(void)

@@ -3,12 +3,16 @@
 # needs: busybox-static
 source "$ROOT/tests/cli/common.sh"
 
-tracing=/sys/kernel/tracing
+tracing=/sys/kernel/tracing/instances/picket-transports
 calls=500
 
 # Copies a byte at a time. Sets $in_kernel and $to_user from the host kernel's own tracepoints.
 trace_copy() {
     head -c $calls /bin/busybox >input
+    # Other tests run guests at the same time, so this follows only our own descendants.
+    mkdir -p $tracing
+    echo 1 >$tracing/options/event-fork
+    echo $BASHPID >$tracing/set_event_pid
     : >$tracing/trace
     printf 'kvm:%s\n' kvm_hostcall kvm_userspace_exit >$tracing/set_event
     picket run --stats --cpus 1 "$@" /bin/busybox dd bs=1 status=none <input 2>stderr | cat >output

@@ -29,7 +29,6 @@ const struct rule broker_rules[] = {
     IOCTL(KVM_USER_EXIT),
     WHEN(tgkill, IS(0, FILTER_OWN_PID)),
     ANY(getpid),
-    ANY(gettid),
     /* The hypercall's table. */
     IOCTL(KVM_HOSTCALL_SET_FILE),
     IOCTL(KVM_HOSTCALL_CLEAR_FILE),
@@ -118,7 +117,6 @@ const struct rule broker_rules[] = {
     ANY(rt_sigprocmask),
     ANY(rt_sigreturn),
     ANY(restart_syscall),
-    ANY(exit),
     ANY(exit_group),
     RULES_END,
 };
@@ -130,6 +128,8 @@ const struct rule connection_rules[] = {
     ANY(getpeername),
     ANY(shutdown),
     IOCTL(SIOCATMARK),
+    /* The thread that serves a control connection ends with it. */
+    ANY(exit),
     /* The broker has its own list of the options at each level. */
     OPTIONS(SOL_SOCKET),
     OPTIONS(IPPROTO_IP),
