@@ -5,6 +5,8 @@
 #define WINDOW_PAGES 64
 /* About what a name costs, with its inode. */
 #define NAMES_PER_PAGE 8
+/* Mapped files may keep this fraction of memory while anything else can give way. */
+#define WORKING_SET_SHARE 8
 
 /* Files that have had pages, the one least lately filled first. */
 static TAILQ_HEAD(, share_inode) cached_files = TAILQ_HEAD_INITIALIZER(cached_files);
@@ -305,6 +307,13 @@ static size_t reclaim_pages(size_t wanted, bool mapped)
     return freed;
 }
 
+/* Running programs would fault their pages straight back in, so those go only as a last resort. */
+static bool mapped_pages_may_go(void)
+{
+    return memory_usage.in_objects - tmpfs_page_count > memory_usage.total / WORKING_SET_SHARE ||
+           memory_usage.free < memory_usage.reserve * 3 / 4;
+}
+
 size_t fs_reclaim(size_t pages)
 {
     size_t freed = reclaim_pages(pages, false);
@@ -312,7 +321,7 @@ size_t fs_reclaim(size_t pages)
     if (freed < pages)
         freed += (dentry_reclaim((pages - freed) * NAMES_PER_PAGE) + NAMES_PER_PAGE - 1) /
                  NAMES_PER_PAGE;
-    if (freed < pages)
+    if (freed < pages && mapped_pages_may_go())
         freed += reclaim_pages(pages - freed, true);
     return freed;
 }

@@ -50,10 +50,11 @@ static int open_on_host(struct dentry *dentry, unsigned flags)
 int share_reader(struct share_inode *node)
 {
     int handle = share_any_handle(&node->inode, MAY_READ);
+    const struct file *file = LIST_FIRST(&node->files);
 
-    if (handle >= 0 || !node->inode.mount->read_only || LIST_EMPTY(&node->files))
+    if (handle >= 0 || !node->inode.mount->read_only || !file)
         return handle >= 0 ? handle : -EBADF;
-    handle = open_on_host(LIST_FIRST(&node->files)->dentry, O_RDONLY);
+    handle = open_on_host(file->dentry, O_RDONLY);
     node->reader = MAX(handle, -1);
     return handle;
 }
