@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 PACKAGE_FILE := $(BUILD)/picket_$(VERSION)_amd64.deb
 PACKAGE_TREE := $(BUILD)/package
-MANUAL := $(wildcard README.md SECURITY.md docs/*)
+MANUAL := $(wildcard README.md SECURITY.md docs/*.md docs/*/*)
 
 # $(call install_into,DIRECTORY): the command finds its kernel at ../lib/picket.
 define install_into
@@ -17,7 +17,7 @@ define install_into
 	install -Dm644 $(BUILD)/copyright -t '$1/share/doc/picket'
 	tar -c --mode=u=rwX,go=rX $(MANUAL) | tar -xp --no-same-owner -C '$1/share/doc/picket'
 endef
-KERNEL_IMAGES := $(BUILD)/picket.elf
+KERNEL_IMAGES := $(BUILD)/picket.elf $(BUILD)/picket.efi
 INSTALLED := $(BUILD)/picket $(KERNEL_IMAGES) $(BUILD)/picket.1.gz $(BUILD)/copyright
 
 install: $(INSTALLED)
@@ -35,6 +35,7 @@ $(PACKAGE_FILE): $(INSTALLED) $(MANUAL) package/control package/completion.sh
 	$(call install_into,$(PACKAGE_TREE)/usr)
 	sed "s/@VERSION@/$(VERSION)/; s/@SIZE@/$$(du -sk $(PACKAGE_TREE) | cut -f1)/" package/control \
 		>$(PACKAGE_TREE)/DEBIAN/control
+	chmod 644 $(PACKAGE_TREE)/DEBIAN/control
 	dpkg-deb --root-owner-group --build $(PACKAGE_TREE) $@
 
 $(BUILD)/picket.1.gz: $(BUILD)/picket package/manual.h2m | need/help2man
@@ -42,7 +43,7 @@ $(BUILD)/picket.1.gz: $(BUILD)/picket package/manual.h2m | need/help2man
 	gzip -9nf $(@:.gz=)
 
 # The packages whose code is linked into the command or the kernel.
-LINKED_PACKAGES := libc6-dev zlib1g-dev newlib-source
+LINKED_PACKAGES := libc6-dev zlib1g-dev libjson-c-dev newlib-source gnu-efi
 
 $(BUILD)/copyright: LICENSE $(BUILD)/picket $(KERNEL_IMAGES)
 	cp LICENSE $@

@@ -17,8 +17,12 @@ _picket() {
     local -A follows
     local option value word i
     if ((COMP_CWORD == 1)); then
-        _picket_offer -W 'run doctor --help --version'
+        _picket_offer -W 'run doctor create start exec kill pause resume delete state ps list
+            features --help --version'
         return
+    fi
+    if [[ ${COMP_WORDS[1]} =~ ^(start|exec|kill|pause|resume|delete|state|ps)$ ]]; then
+        _picket_offer -W "$("$1" list --quiet 2>/dev/null)"
     fi
     [[ ${COMP_WORDS[1]} == run ]] || return
     while read -r option value; do

@@ -7,15 +7,32 @@ build() {
     MAKEFLAGS='' make -s -C "$ROOT" BUILD="$(realpath --relative-base="$ROOT" "$BUILD")" "$@"
 }
 
+as_ordinary_user() {
+    ((EUID)) || set -- setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
+    "$@"
+}
+
+# Moves to a directory that every user can enter.
+go_public() {
+    public=$(mktemp -d)
+    trap 'rm -rf "$public"' EXIT
+    chmod 755 "$public" && cd "$public" || exit
+}
+
 # assert_installed PREFIX
 assert_installed() {
+    local package prefix=$PWD/$1
     assert_match "$("$1/bin/picket" doctor)" "kernel: $(realpath "$1")/bin/../lib/picket/picket.elf"
-    assert_equal "$(cd / && "$OLDPWD/$1/bin/picket" run /bin/busybox echo hello)" hello
-    assert_match "$(zcat "$1/share/man/man1/picket.1.gz")" 'SYNOPSIS.*publish.*EXAMPLES'
-    grep -q 'Notices of newlib' "$1/share/doc/picket/copyright"
+    mkdir -m 755 elsewhere && install /bin/busybox elsewhere/echo
+    assert_equal "$(cd elsewhere && as_ordinary_user "$prefix/bin/picket" run ./echo hello)" hello
+    assert_match "$(zcat "$1/share/man/man1/picket.1.gz")" 'SYNOPSIS.*publish.*features.*EXAMPLES'
+    for package in newlib-source gnu-efi libjson-c-dev; do
+        grep -q "Notices of $package" "$1/share/doc/picket/copyright"
+    done
 }
 
 test_install_and_uninstall() {
+    go_public
     build install DESTDIR="$PWD/staging area" PREFIX=/opt
     assert_installed 'staging area/opt'
     build uninstall DESTDIR="$PWD/staging area" PREFIX=/opt
@@ -23,6 +40,7 @@ test_install_and_uninstall() {
 }
 
 test_debian_package() {
+    go_public
     build deb
     dpkg-deb --extract "$BUILD/$(picket --version | tr ' ' _)_amd64.deb" unpacked
     assert_installed unpacked/usr
@@ -39,7 +57,7 @@ completions() {
 test_completion() {
     source "$ROOT/package/completion.sh"
     mkdir folder
-    assert_equal "$(completions d)" doctor
+    assert_equal "$(completions d)" 'delete doctor'
     assert_equal "$(completions run --tr)" '--trace --transport'
     assert_equal "$(completions run --stats --net '')" 'host none'
     assert_equal "$(completions run --ro a : /b --dir fo)" folder

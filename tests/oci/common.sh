@@ -19,7 +19,7 @@ make_bundle() {
     [[ -d rootfs ]] || make_root rootfs
     jq --arg script "$1" ".process.args = [\"sh\", \"-c\", \$script] | ${2:-.}" \
         "$ROOT/tests/oci/config.json" >config.json
-    trap 'runtime delete --force box; kill_background_jobs' EXIT
+    trap 'runtime delete --force box; kill_background_jobs; rm -rf "${public:-}"' EXIT
 }
 
 runtime() {
@@ -48,6 +48,13 @@ assert_output() {
     assert_equal "$(<output)" "$(printf '%s\n' "$@")"
 }
 
+# Moves to a directory that other users can enter, and takes picket along.
+go_public() {
+    public=$(mktemp -d)
+    chmod 755 "$public" && cd "$public" || exit
+    cp "$BUILD"/picket{,.elf} . && PATH=$PWD:$PATH
+}
+
 need_root() {
     ((EUID == 0)) || skip 'needs root'
 }
@@ -71,4 +78,9 @@ cgroups_named() {
 
 remove_cgroups() {
     cgroups_named "$1" | xargs -r rmdir
+}
+
+# The lab starts with none.
+mount_cgroups() {
+    [[ $PLACE != lab || -e /sys/fs/cgroup/cgroup.procs ]] || mount -t cgroup2 none /sys/fs/cgroup
 }

@@ -17,7 +17,7 @@ test_process() {
 
 test_file_as_others_write_it() {
     make_bundle 'ulimit -Hn; ulimit -Hf; true >/file' '.root = {path: "rootfs", readOnly: true}
-        | .process.rlimits += [{type: "RLIMIT_FSIZE", soft: 1, hard: 4242}] | .hooks = null | .new = 1'
+        | .process.rlimits += [{type: "RLIMIT_FSIZE", soft: 4242, hard: 4242}] | .hooks = null | .new = 1'
     sed -i '1s/^/\xef\xbb\xbf/; s/$/\r/; s/4242/18446744073709551615/' config.json
     runtime create box >output 2>&1
     runtime start box
@@ -81,10 +81,8 @@ test_network_namespace() {
 
 test_user_namespace() {
     need_root
+    go_public
     make_root rootfs && chown -R 100000:100000 rootfs
-    # Its root is an ordinary user of the host, who may be unable to reach the checkout.
-    cp "$BUILD"/picket{,.elf} . && PATH=$PWD:$PATH
-    setpriv --reuid 100000 test -r "$PWD/picket.elf" || skip 'the test directory is private'
     run_bundle 'stat -c %u /bin/busybox; touch /made' \
         '.linux |= (.namespaces += [{type: "user"}]
             | .uidMappings = [{containerID: 0, hostID: 100000, size: 65536}] | .gidMappings = .uidMappings)'
