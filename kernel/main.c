@@ -5,6 +5,7 @@
 #include "kernel/proc/lifecycle.h"
 
 const struct platform *platform;
+const char *kernel_command_line = "";
 
 void platform_attach(struct boot_info *boot)
 {

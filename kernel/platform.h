@@ -27,6 +27,8 @@ struct platform {
 
 extern const struct platform broker_platform, standalone_platform;
 extern const struct platform *platform;
+/* For /proc/cmdline. Empty with a broker. */
+extern const char *kernel_command_line;
 
 /* Chooses the platform and attaches it. The kernel's first act. */
 void platform_attach(struct boot_info *boot);

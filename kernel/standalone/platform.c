@@ -45,6 +45,7 @@ static u64 ram_size(void)
 static void attach(struct boot_info *info)
 {
     boot = info;
+    kernel_command_line = boot->command_line;
     info->cpu_count = machine_discover(boot);
 
     const char *complaint = command_line_parse(&line, boot->command_line);

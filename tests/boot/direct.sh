@@ -79,6 +79,12 @@ test_poweroff_command() {
     assert_exit 0
 }
 
+test_panic() {
+    KERNEL=$BUILD/picket-panic.elf boot "$PROGRAMS/probe" '-- system-call 184'
+    assert_exit 125
+    assert_match "$(<output)" '^picket: kernel panic: exception 6.*called from 0x'
+}
+
 test_wall_clock() {
     local date
     for date in 2024-02-29T23:58 2024-03-01T00:00 2031-12-31T12:34; do

@@ -82,7 +82,7 @@ test_no_such_program() {
     assert_exit 127
     assert_match "$(<output)" 'cannot run /absent: no such file'
     boot /bin/bash ''
-    assert_match "$(<output)" "cannot run /init: .*/lib64/ld-linux"
+    assert_match "$(<output)" "cannot run /init: its dynamic loader cannot be opened"
     boot module init=/file
     assert_exit 126
 }
