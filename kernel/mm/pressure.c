@@ -5,6 +5,7 @@
 #include "kernel/signal/signal.h"
 
 #define OOM_ADJUSTMENT_SCALE 1000
+#define RECLAIM_PAUSE (100 * NS_PER_MS)
 
 /* NULL while an earlier victim has yet to give its memory back. */
 static struct process *choose_victim(void)
@@ -33,13 +34,20 @@ static struct process *choose_victim(void)
 
 void memory_relieve(void)
 {
+    static u64 next_reclaim;
     size_t comfortable = 3 * memory_usage.reserve;
+    /* Between here and the reserve, calls fail with ENOMEM or ENOSPC, and programs can react. */
+    bool desperate = memory_usage.free < memory_usage.reserve / 2;
 
     memory_wants_relief = false;
-    if (memory_usage.free < comfortable)
+    /* Reclaim takes the program's own code last, so after falling short it lets the program run. */
+    if (memory_usage.free < comfortable && (desperate || clock_monotonic() >= next_reclaim)) {
         fs_reclaim(comfortable - memory_usage.free);
-    /* Between here and the reserve, calls fail with ENOMEM or ENOSPC, and programs can react. */
-    if (memory_usage.free >= memory_usage.reserve / 2)
+        if (memory_usage.free < comfortable)
+            next_reclaim = deadline_after(RECLAIM_PAUSE);
+    }
+    /* With less won back, the program would only read the same code in again. */
+    if (!desperate || memory_usage.free >= 2 * memory_usage.reserve)
         return;
     struct process *victim = choose_victim();
 

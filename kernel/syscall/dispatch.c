@@ -61,8 +61,9 @@ static bool deserves_retry(long error, bool allocation_failed)
 {
     if (error == -EFAULT)
         return current->copy_lacked_memory;
+    /* A few pages can always be had: those of the code that makes the call. */
     return error == -ENOMEM && (allocation_failed || memory_is_short()) &&
-           fs_reclaim(memory_usage.total / 8);
+           fs_reclaim(memory_usage.total / 8) >= memory_usage.reserve;
 }
 
 void kernel_syscall(struct registers *registers)
@@ -80,6 +81,8 @@ void kernel_syscall(struct registers *registers)
         return;
     }
     enter(cpu);
+    counters->system_calls += cpu->system_calls;
+    cpu->system_calls = 0;
     task->copy_lacked_memory = false;
     unsigned failures = memory_failures;
 
