@@ -165,3 +165,20 @@ TEST(interface_addresses)
     }
     CHECK_EQ(found, 2);
 }
+
+TEST(proc_lists_sockets)
+{
+    char expected[64];
+
+    enter_private_network();
+
+    int listener = listener_at(ip_address("127.0.0.1", 0));
+    struct pair pair = pair_through(listener);
+
+    snprintf(expected, sizeof(expected), "0100007F:%04X 00000000:0000 0A ", port_of(listener));
+    CHECK(strstr(read_file("/proc/net/tcp"), expected));
+    snprintf(expected, sizeof(expected), "0100007F:%04X 0100007F:%04X 01 ", port_of(listener),
+             port_of(pair.client));
+    CHECK(strstr(read_file("/proc/net/tcp"), expected));
+    CHECK(strstr(read_file("/proc/net/if_inet6"), "00000000000000000000000000000001 01 80 10 80"));
+}
