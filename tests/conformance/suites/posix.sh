@@ -9,9 +9,10 @@ patience=150
 build_program() {
     local program=$1/${2#./}
     mkdir -p "${program%/*}"
-    # Some files only check that they compile, and a few no longer do.
+    # Some files only check that they compile, and a few no longer do. Without the frame
+    # index, a thread that ends while its static program exits aborts it.
     gcc -std=gnu99 -O1 -w -D_GNU_SOURCE -I../../include -static -s -o "${program%.c}" "$2" \
-        -pthread -lrt -lm 2>/dev/null || true
+        -Wl,--eh-frame-hdr -pthread -lrt -lm 2>/dev/null || true
 }
 
 suite_build() (
