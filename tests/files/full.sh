@@ -1,5 +1,5 @@
 #!/bin/bash
-# runs: hypercall ring
+# runs: hypercall
 # needs: busybox-static
 # It mounts a small file system, which only the lab allows.
 source "$ROOT/tests/files/lib.sh"

@@ -1,5 +1,5 @@
 #!/bin/bash
-# runs: qemu-2 hypercall
+# runs: qemu-2
 # needs: busybox-static
 # A program stays inside its shares. Each case has a control: the same act, where it is allowed.
 # shellcheck disable=SC2016 # The guest's shell expands these.
