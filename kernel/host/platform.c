@@ -38,7 +38,9 @@ static void report(int launch_id, int status)
             counters->system_calls += cpu->system_calls;
     }
     host_call(HC_STATUS, hc_value(launch_id), hc_value(status));
-    while (ends_guest)
+    if (!ends_guest)
+        return;
+    for (;;)
         arch_halt();
 }
 

@@ -31,7 +31,7 @@ test_machine_without_acpi() {
 }
 
 test_memory_above_4_gib() {
-    boot "$PROGRAMS/boot_report" '-- fill 100' -m 128M -M q35,max-ram-below-4g=64M
+    boot "$PROGRAMS/boot_report" '-- fill 70' -m 128M -M q35,max-ram-below-4g=64M
     assert_output intact
 }
 

@@ -88,4 +88,12 @@ test_uefi_without_module() {
     assert_refused 'no boot module'
 }
 
+test_uefi_module_too_large() {
+    make_disk EFI/BOOT BOOTX64.EFI
+    truncate --size 70M disk/EFI/BOOT/initrd
+    run_qemu -M q35 -m 64 "${OVMF[@]}" "${DISK[@]}" -device isa-debug-exit
+    assert_equal "$qemu_status" $((2 * 125 + 1))
+    assert_match "$(<console)" 'picket: too little memory'
+}
+
 run_cases "$@"

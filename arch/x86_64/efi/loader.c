@@ -1,6 +1,7 @@
 /* picket.efi: puts the kernel and the files beside the loader in memory, and leaves the firmware.
  */
-#include "kernel/boot_info.h"
+#include "arch/x86_64/standalone/pc.h"
+#include "kernel/proc/launch.h"
 
 #pragma GCC visibility push(default)
 #include <efi.h>
@@ -23,7 +24,8 @@ static void require(EFI_STATUS status, const char *complaint)
 {
     if (!EFI_ERROR(status))
         return;
-    Print(u"\npicket: %a: %r\npicket: exit status 125\n", complaint, status);
+    Print(u"\npicket: %a: %r\npicket: exit status %d\n", complaint, status, STATUS_PICKET_FAILED);
+    port_write8(DEBUG_EXIT_PORT, STATUS_PICKET_FAILED);
     RT->ResetSystem(EfiResetShutdown, status, 0, NULL);
 }
 

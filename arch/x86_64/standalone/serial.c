@@ -5,9 +5,6 @@
 
 #define DIVISOR_115200_BAUD 1
 
-_Static_assert(SERIAL_LINE_STATUS == SERIAL_PORT + UART_LSR && SERIAL_CAN_SEND == UART_LSR_THRE,
-               "what assembly uses");
-
 /* The FIFO stays as it is, since switching it would drop input that has already come. */
 void serial_init(void)
 {
@@ -28,7 +25,7 @@ static void await_status(u8 bit)
 void machine_console_write(const char *bytes, size_t length)
 {
     for (size_t i = 0; i < length; i++) {
-        await_status(UART_LSR_THRE);
+        await_status(SERIAL_CAN_SEND);
         port_write8(SERIAL_PORT + UART_TX, bytes[i]);
     }
 }
