@@ -32,11 +32,8 @@ static void report(int launch_id, int status)
 {
     bool ends_guest = !launch_id && status != STATUS_STOPPED(status >> 8);
 
-    if (ends_guest) {
+    if (ends_guest)
         fs_shut_down();
-        FOR_EACH_CPU(cpu)
-            counters->system_calls += cpu->system_calls;
-    }
     host_call(HC_STATUS, hc_value(launch_id), hc_value(status));
     if (!ends_guest)
         return;
