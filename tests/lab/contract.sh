@@ -13,7 +13,7 @@ test_streams_status_and_shares() {
         'cat; echo "$1" >&2; sleep 1000 & command -v picket >"$0/found"; exit 3' \
         "$PWD/a share, too" $'two  words\n"$*"' <input
     cmp input stdout
-    assert_match "$(<stderr)" $'^two  words\n"\\$\\*"'
+    assert_equal "$(<stderr)" $'two  words\n"$*"'
     assert_equal "$(<'a share, too/found')" "$ROOT/build/picket"
 }
 
