@@ -1,6 +1,7 @@
 /* The top of /proc: what is about the whole guest. */
 #include "hypercall/hostcall.h"
 #include "kernel/mm/page.h"
+#include "kernel/platform.h"
 #include "kernel/pseudo/tree.h"
 
 #define LOAD_ONE 65536
@@ -64,12 +65,13 @@ struct cpu_times {
     u64 user, system, idle;
 };
 
-static struct cpu_times times_of(const struct cpu *first, unsigned count)
+static struct cpu_times times_of(struct cpu *first, unsigned count)
 {
     struct cpu_times times = {0};
     u64 elapsed = clock_monotonic() * count;
 
-    for (const struct cpu *cpu = first; cpu < first + count; cpu++) {
+    for (struct cpu *cpu = first; cpu < first + count; cpu++) {
+        sched_account(cpu);
         times.user += cpu->user_ns;
         times.system += cpu->system_ns;
     }
@@ -129,6 +131,12 @@ static void show_version(struct text *text)
                system_name.sysname, system_name.release, system_name.version);
 }
 
+static void show_kernel_command_line(struct text *text)
+{
+    text_append(text, kernel_command_line, strlen(kernel_command_line));
+    text_append(text, "\n", 1);
+}
+
 static void show_filesystems(struct text *text)
 {
     for (const struct mount *mount = mounts; mount; mount = mount->next) {
@@ -185,7 +193,7 @@ static const struct entry system_entries[] = {
     SHOWN("loadavg", show_loadavg),
     SHOWN("version", show_version),
     SHOWN("filesystems", show_filesystems),
-    FIXED("cmdline", ""),
+    SHOWN("cmdline", show_kernel_command_line),
     {.name = "diskstats", .mode = S_IFREG | 0444, .fixed = ""},
     FIXED("swaps", "Filename\t\t\t\tType\t\tSize\t\tUsed\t\tPriority"),
     FIXED("cgroups", "#subsys_name\thierarchy\tnum_cgroups\tenabled"),

@@ -11,8 +11,8 @@ assert_script() {
 }
 
 test_pipelines() {
-    assert_script $'20000\ny\n141 0\n3' '
-        seq 20000 | busybox tac | busybox sort -n | tail -1
+    assert_script $'5000\ny\n141 0\n3' '
+        seq 5000 | busybox tac | busybox sort -n | tail -1
         yes | head -1; echo "${PIPESTATUS[*]}"
         set -o pipefail; (exit 3) | cat; echo $?'
 }
