@@ -2,6 +2,8 @@
 # What the OCI tests share: a small root file system, and a bundle around it.
 source "$ROOT/tests/lib.sh"
 
+public= # What go_public has made.
+
 # make_root DIRECTORY
 make_root() {
     local applet
@@ -48,11 +50,17 @@ assert_output() {
     assert_equal "$(<output)" "$(printf '%s\n' "$@")"
 }
 
+as_ordinary_user() {
+    ((EUID)) || set -- setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
+    "$@"
+}
+
 # Moves to a directory that other users can enter, and takes picket along.
 go_public() {
     public=$(mktemp -d)
+    trap 'rm -rf "$public"' EXIT
     chmod 755 "$public" && cd "$public" || exit
-    cp "$BUILD"/picket{,.elf} . && PATH=$PWD:$PATH
+    mkdir -m 755 command && cp "$BUILD"/picket{,.elf} command && PATH=$PWD/command:$PATH
 }
 
 need_root() {

@@ -90,6 +90,14 @@ test_user_namespace() {
     assert_equal "$(stat -c %u rootfs/made)" 100000
 }
 
+test_ordinary_user() {
+    go_public
+    ((EUID)) || chown 65534 .
+    runtime() { as_ordinary_user picket --root "$PWD/state" "$@"; }
+    run_bundle 'hostname; ip -o link | cut -d: -f2'
+    assert_output box ' lo'
+}
+
 # refuse JQ-FILTER REGEX
 refuse() {
     make_bundle true "$1"

@@ -1,22 +1,10 @@
 #!/bin/bash
 # runs: machine
 # needs: busybox-static help2man
-source "$ROOT/tests/cli/common.sh"
+source "$ROOT/tests/oci/common.sh"
 
 build() {
     MAKEFLAGS='' make -s -C "$ROOT" BUILD="$(realpath --relative-base="$ROOT" "$BUILD")" "$@"
-}
-
-as_ordinary_user() {
-    ((EUID)) || set -- setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
-    "$@"
-}
-
-# Moves to a directory that every user can enter.
-go_public() {
-    public=$(mktemp -d)
-    trap 'rm -rf "$public"' EXIT
-    chmod 755 "$public" && cd "$public" || exit
 }
 
 # assert_installed PREFIX
