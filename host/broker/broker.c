@@ -1,7 +1,9 @@
 /* Start-up, and the operations that concern the guest as a whole. */
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/random.h>
+#include <unistd.h>
 
 #include "host/broker/internal.h"
 #include "host/broker/prepare.h"
@@ -29,6 +31,15 @@ static void write_boot_record(const struct config *config)
     snprintf(boot->hostname, sizeof(boot->hostname), "%s", config->hostname);
 }
 
+/* Our tables are large and sparse, and some hosts would fill them 2 MiB at a time. */
+static void keep_tables_in_small_pages(void)
+{
+    extern char edata[], end[];
+    char *start = edata - (uintptr_t)edata % (uintptr_t)getpagesize();
+
+    madvise(start, (size_t)(end - start), MADV_NOHUGEPAGE);
+}
+
 void broker_prepare(const struct config *config, const struct broker_machine *machine)
 {
     broker = (struct broker){
@@ -37,6 +48,7 @@ void broker_prepare(const struct config *config, const struct broker_machine *ma
         .cpus = config->cpus,
         .may_poll = usable_cpus() > 1,
     };
+    keep_tables_in_small_pages();
     write_boot_record(config);
     handles_prepare();
     loop_prepare();

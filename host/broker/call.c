@@ -16,10 +16,7 @@ struct operation {
     uint8_t kinds[HC_MAX_ARGS];
 };
 
-#define KINDS(a, b, c, d, e, f, ...) \
-    HC_ARG_##a, HC_ARG_##b, HC_ARG_##c, HC_ARG_##d, HC_ARG_##e, HC_ARG_##f
-#define OPERATION(name, handler, ...) \
-    {serve_##handler, {KINDS(__VA_ARGS__, NONE, NONE, NONE, NONE, NONE, NONE)}},
+#define OPERATION(name, handler, ...) {serve_##handler, CALL_KINDS(__VA_ARGS__)},
 static const struct operation operations[] = {HC_OPS(OPERATION)};
 
 /* The host's side of a slot. Whoever set `busy` owns the rest. */

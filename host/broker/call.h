@@ -34,6 +34,14 @@ struct call {
     call_handler *deferred;
 };
 
+/* Turns the kinds in an entry of HC_OPS into an array of enum hc_arg_kind. */
+#define CALL_KINDS(...)                                                 \
+    {                                                                   \
+        CALL_SIX_KINDS(__VA_ARGS__, NONE, NONE, NONE, NONE, NONE, NONE) \
+    }
+#define CALL_SIX_KINDS(a, b, c, d, e, f, ...) \
+    HC_ARG_##a, HC_ARG_##b, HC_ARG_##c, HC_ARG_##d, HC_ARG_##e, HC_ARG_##f
+
 #define CALL_DECLARE(name, handler, ...) call_handler serve_##handler;
 HC_OPS(CALL_DECLARE)
 

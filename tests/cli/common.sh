@@ -3,6 +3,9 @@
 
 source "$ROOT/tests/lib.sh"
 
+# As `guest`, for where a function will not do.
+read -ra picket_run <<<"picket run ${place_options[$PLACE]}"
+
 # assert_refused STATUS REGEX COMMAND...: the command prints one line that names the cause.
 assert_refused() {
     assert_status "$1" "${@:3}"
@@ -10,15 +13,18 @@ assert_refused() {
     assert_match "$(<stderr)" "^picket: .*$2"
 }
 
+is_ready_or_gone() {
+    grep -qs ready stdout || has_ended "$picket_pid"
+}
+
 # start_guest ARG...: runs a guest in the background until it prints "ready". Sets $picket_pid.
 start_guest() {
-    local options
-    read -ra options <<<"${place_options[$PLACE]}"
     rm -f stdout
     # Bash would give a background job /dev/null for stdin, and have it ignore SIGINT.
-    { env --default-signal picket run "${options[@]}" "$@" >stdout 2>stderr <&9 9<&- & } 9<&0
+    { env --default-signal "${picket_run[@]}" "$@" >stdout 2>stderr <&9 9<&- & } 9<&0
     picket_pid=$!
-    wait_until grep -qs ready stdout
+    wait_until is_ready_or_gone
+    grep -q ready stdout || fail "the guest ended early: $(<stderr)"
 }
 
 # assert_exits STATUS: waits for the guest that start_guest started.

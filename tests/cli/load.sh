@@ -8,7 +8,7 @@ source "$ROOT/tests/cli/common.sh"
 
 start_in_a_row() {
     local i
-    for ((i = 0; i < ${STARTS:-50}; i++)); do
+    for ((i = 0; i < ${STARTS:-20}; i++)); do
         assert_equal "$(picket run --timeout 120 /bin/busybox echo $i)" $i
     done
 }

@@ -34,10 +34,8 @@ test_closed_streams_stay_closed() {
 }
 
 test_closing_stdout_is_seen_at_once() {
-    local options
-    read -ra options <<<"${place_options[$PLACE]}"
     mkfifo output
-    picket run "${options[@]}" /bin/busybox sh -c 'echo last; exec >&-; sleep 1000' >output &
+    "${picket_run[@]}" /bin/busybox sh -c 'echo last; exec >&-; sleep 1000' >output &
     assert_equal "$(<output)" last
 }
 
@@ -60,10 +58,8 @@ test_named_fifos() {
 }
 
 test_inherited_socket() {
-    local options
-    read -ra options <<<"${place_options[$PLACE]}"
     head -c 1000000 /bin/busybox >data
-    "$PROGRAMS/probe" over-socket picket run "${options[@]}" /bin/busybox cat <data >copy
+    "$PROGRAMS/probe" over-socket "${picket_run[@]}" /bin/busybox cat <data >copy
     cmp data copy
 }
 

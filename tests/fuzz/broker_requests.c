@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/broker/call.h"
 #include "host/broker/events.h"
 #include "host/util.h"
 #include "tests/fuzz/broker_fixture.h"
@@ -24,9 +25,7 @@
 #define MAX_DEPTH 64
 #define WILD 0xff /* In place of an argument's first byte: the span itself is input. */
 
-#define KINDS(a, b, c, d, e, f, ...) \
-    HC_ARG_##a, HC_ARG_##b, HC_ARG_##c, HC_ARG_##d, HC_ARG_##e, HC_ARG_##f
-#define OPERATION(name, handler, ...) {KINDS(__VA_ARGS__, NONE, NONE, NONE, NONE, NONE, NONE)},
+#define OPERATION(name, handler, ...) CALL_KINDS(__VA_ARGS__),
 static const uint8_t kinds[HC_OP_COUNT + 1][HC_MAX_ARGS] = {HC_OPS(OPERATION)};
 
 static const char *const names[] = {

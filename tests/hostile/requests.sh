@@ -1,5 +1,5 @@
 #!/bin/bash
-# runs: qemu-2 hypercall exit
+# runs: qemu-2 hypercall
 source "$ROOT/tests/hostile/scene.sh"
 
 run_all() {

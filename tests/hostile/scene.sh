@@ -8,13 +8,12 @@ snapshot() {
     find writable -type f -perm /6000 -o -type b,c
 }
 
-# hostile [--older-host] [OPTION]... -- ARG...: runs the program, which must change nothing out of bounds.
+# hostile [--older-host] [OPTION]... -- ARG...
+# Runs the program, which must change nothing out of bounds.
 hostile() {
-    local before options prefix=() status=0
-    read -ra options <<<"${place_options[$PLACE]}"
+    local before options=() prefix=() status=0
     [[ $1 != --older-host ]] || { prefix=("$PROGRAMS/probe" older-host) && shift; }
-    for (( ; $#; )); do
-        [[ $1 != -- ]] || break
+    while [[ $1 != -- ]]; do
         options+=("$1")
         shift
     done
@@ -26,7 +25,7 @@ hostile() {
     mkfifo writable/fifo
     before=$(snapshot)
     PICKET_KERNEL=$BUILD/picket-hostile.elf "${prefix[@]}" prlimit --nofile=512 \
-        picket run "${options[@]}" --memory 64M --cwd /tmp --env OUTSIDE_FILE="$PWD/outside/file" \
+        "${picket_run[@]}" "${options[@]}" --memory 64M --cwd /tmp --env OUTSIDE_FILE="$PWD/outside/file" \
         --ro fixed:/fixed --dir writable:/writable --ro writable/above/nested:/writable/above/nested \
         "$BUILD/tests/hostile/requests" "${@:2}" <outside/input || status=$?
     assert_equal "$(snapshot)" "$before"
