@@ -57,3 +57,20 @@ has_ended() {
 statistic() {
     sed -n "s/^$1: //p" stderr
 }
+
+# run_with_limit RUNNER ARG...: gives a guest the shortest --timeout in which it prints "ready".
+# Sets $status, and leaves the output in the files stdout and stderr.
+run_with_limit() {
+    local seconds
+    for seconds in 0.5 2 8 32 128; do
+        status=0
+        "$1" --timeout $seconds "${@:2}" >stdout 2>stderr || status=$?
+        ! grep -aq ready stdout || return 0
+    done
+    fail "the guest never got ready: $(<stderr)"
+}
+
+assert_times_out() {
+    run_with_limit "$@"
+    assert_equal "$status $(<stderr)" '124 picket: the program timed out'
+}

@@ -1,6 +1,7 @@
 #!/bin/bash
 # runs: qemu-2 hypercall stock
 # needs: busybox-static
+# shellcheck disable=SC2317 # Runners are passed on as arguments.
 source "$ROOT/tests/cli/common.sh"
 
 test_exit_status() {
@@ -13,20 +14,20 @@ test_background_processes_end_with_the_program() {
 }
 
 test_timeout_ends_a_spinning_guest() {
-    assert_refused 124 'timed out' guest --timeout 1 /bin/busybox sh -c \
-        'trap "" TERM; while :; do :; done & while :; do :; done'
+    assert_times_out guest /bin/busybox sh -c \
+        'trap "" TERM; echo ready; while :; do :; done & while :; do :; done'
 }
 
 test_timeout_ends_a_stopped_guest() {
-    assert_status 124 guest --timeout 1 /bin/busybox sh -c 'while :; do kill -STOP $$; done'
+    assert_times_out guest /bin/busybox sh -c 'echo ready; while :; do kill -STOP $$; done'
 }
 
 test_timeout_holds_when_nobody_reads() {
-    local status=0
     mkfifo unread
     exec 3<>unread
-    guest --timeout 1 --trace /bin/busybox yes >unread 2>&1 || status=$?
-    assert_equal $status 124
+    with_stderr_unread() { guest "$@" 2>unread; }
+    run_with_limit with_stderr_unread /bin/busybox sh -c 'echo ready; yes >&2'
+    assert_equal "$status" 124
 }
 
 test_signals_reach_the_program() {

@@ -13,6 +13,7 @@ static uint32_t submit_head(void)
 
 HELPER(hang)
 {
+    dprintf(STDOUT_FILENO, "ready\n");
     poke_and_hang(0, NULL, 0);
 }
 
@@ -40,6 +41,7 @@ HELPER(exit_with_missing_slot)
 
 HELPER(scribble)
 {
+    dprintf(STDOUT_FILENO, "ready\n");
     takeover(TAKEOVER_SCRIBBLE, strtoul(helper_arguments[0], NULL, 0), 0, 0);
 }
 

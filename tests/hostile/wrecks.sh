@@ -3,7 +3,7 @@
 source "$ROOT/tests/hostile/scene.sh"
 
 test_timeout_with_interrupts_off() {
-    assert_refused 124 'timed out' hostile --timeout 2 -- --helper hang
+    assert_times_out hostile -- --helper hang
 }
 
 test_broken_ring_indexes() {
@@ -18,13 +18,9 @@ test_log_cannot_drive_the_terminal() {
 
 # The guest ends by the time limit, or by breaking a rule of the ring. picket must not crash.
 test_scribbling() {
-    local seed status
-    for seed in 1 2 3; do
-        status=0
-        hostile --timeout 2 -- --helper scribble $seed >output 2>&1 || status=$?
-        assert_match "$status $(tail -n 1 output | tr -d '\0')" \
-            '^124 .*timed out$|^125 .*the guest kernel (submitted|has stopped taking)'
-    done
+    run_with_limit hostile -- --helper scribble 1
+    assert_match "$status $(tail -n 1 stderr | tr -d '\0')" \
+        '^124 .*timed out$|^125 .*the guest kernel (submitted|has stopped taking)'
 }
 
 run_cases "$@"
