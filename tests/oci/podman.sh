@@ -33,6 +33,8 @@ test_streams_user_and_volumes() {
     assert_equal "$(<stdout)" 'value 1000 input'
     assert_equal "$(<stderr)" 'touch: /ro/other: Read-only file system'
     assert_equal "$(stat -c %u data/file)" 1000
+    assert_status 1 run --rm --read-only test sh -c 'echo >/tmp/file && ip -o address && echo >/file'
+    assert_match "$(<stdout) $(<stderr)" 'eth0 +inet 10\..*/file: Read-only'
     assert_status 127 run --rm --network none test missing
 }
 
