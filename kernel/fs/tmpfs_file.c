@@ -57,13 +57,30 @@ static int tmpfs_fill(struct vm_object *object, u64 index)
     return index < pages_for(inode->size) ? add_zero_page(object, index) : -ENXIO;
 }
 
-static void tmpfs_end_writing(struct vm_object *object)
+/* There is nowhere to store to, but this is when a write through a mapping shows in the times. */
+static int tmpfs_write_back(struct vm_object *object, u64 first, u64 end, bool durable)
 {
-    inode_touch(&node_of(object)->inode);
+    const struct page *page;
+
+    for (; (page = radix_next(&object->pages, &first)) && first < end; first++) {
+        if (page->flags & PAGE_DIRTY) {
+            inode_touch(&node_of(object)->inode);
+            break;
+        }
+    }
+    return 0;
 }
 
-const struct vm_object_ops tmpfs_object_ops = {.fill = tmpfs_fill,
-                                               .end_writing = tmpfs_end_writing};
+const struct vm_object_ops tmpfs_object_ops = {.fill = tmpfs_fill, .write_back = tmpfs_write_back};
+
+/* As relatime has it. */
+static void mark_accessed(const struct file *file)
+{
+    struct inode *inode = file->inode;
+
+    if (time_compare(inode->accessed, inode->changed) <= 0 && !(file->flags & O_NOATIME))
+        inode->accessed = time_now();
+}
 
 static long tmpfs_read(struct file *file, struct iter *to, u64 *position)
 {
@@ -79,9 +96,7 @@ static long tmpfs_read(struct file *file, struct iter *to, u64 *position)
             break;
     }
     *position += MAX(total, 0);
-    /* As relatime has it. */
-    if (time_compare(inode->accessed, inode->changed) <= 0 && !(file->flags & O_NOATIME))
-        inode->accessed = time_now();
+    mark_accessed(file);
     return total;
 }
 
@@ -234,6 +249,7 @@ static long tmpfs_fcntl(struct file *file, int command, unsigned long argument)
 
 static struct vm_object *tmpfs_mmap(struct file *file)
 {
+    mark_accessed(file);
     return &tmpfs_inode(file->inode)->object;
 }
 

@@ -1,6 +1,7 @@
 /* Modes, owners, times and extended attributes. */
 #include "file.h"
 
+#include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <sys/time.h>
 #include <sys/xattr.h>
@@ -119,6 +120,12 @@ TEST(changes_set_the_time)
 
     OK(futimens(fd, long_ago));
     CHECK_EQ(write(fd, "a", 1), 1);
+    CHECK(status_of_fd(fd).st_mtime > 1);
+    OK(futimens(fd, long_ago));
+    char *map = OK(mmap(NULL, PAGE, PROT_WRITE, MAP_SHARED, fd, 0));
+
+    *map = 'b';
+    OK(msync(map, PAGE, MS_SYNC));
     CHECK(status_of_fd(fd).st_mtime > 1);
     OK(futimens(fd, long_ago));
     OK(ftruncate(fd, 0));
