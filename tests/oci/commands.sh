@@ -11,7 +11,7 @@ assert_fails() {
 }
 
 test_lifecycle() {
-    make_bundle 'trap "echo caught; exit" USR1; echo ready; sleep 1000 & wait' '.annotations.a = "b"'
+    make_bundle 'trap "echo caught; exit" USR1; sleep 1000 & echo ready; wait' '.annotations.a = "b"'
     runtime create --bundle "$PWD" --pid-file pid box >output 2>&1
     assert_equal "$(runtime state box | jq -c '[.id, .status, .pid, .bundle, .annotations]')" \
         "[\"box\",\"created\",$(<pid),\"$(pwd -P)\",{\"a\":\"b\"}]"
