@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "host/path.h"
 #include "host/util.h"
 
 /* File times come from a clock that ticks at least this often. */
@@ -25,18 +26,6 @@ void paths_prepare(const struct config *config)
     proc_fd = (int)must(open(PROC_FD, O_PATH | O_DIRECTORY | O_CLOEXEC), "open " PROC_FD);
 }
 
-/* What follows `directory` in `path`, "" if they are the same, or NULL if it lies elsewhere. */
-static const char *path_below(const char *path, const char *directory)
-{
-    size_t length = strlen(directory);
-
-    if (strncmp(path, directory, length) != 0)
-        return NULL;
-    if (!path[length] || !length || directory[length - 1] == '/')
-        return path + length;
-    return path[length] == '/' ? path + length + 1 : NULL;
-}
-
 /*
  * What the guest mounts on top of a share is hidden from it there, and the host holds it to that:
  * otherwise a read-only share inside a writable one could be changed through the outer handle.
@@ -48,11 +37,11 @@ static bool meets_mount(const struct call_argument *path, bool from_above)
     if (start->fd != start->share->fd)
         return false;
     for (size_t i = 0; i < sandbox->mount_count; i++) {
-        const char *covered = path_below(sandbox->mounts[i].guest_path, start->share->guest_path);
+        const char *covered = path_inside(start->share->guest_path, sandbox->mounts[i].guest_path);
 
         if (covered && *covered &&
-            (from_above ? path_below(covered, path[1].string)
-                        : path_below(path[1].string, covered)))
+            (from_above ? path_inside(path[1].string, covered)
+                        : path_inside(covered, path[1].string)))
             return true;
     }
     return false;

@@ -21,7 +21,7 @@ struct target {
 /* In these, `path` is a HANDLE argument that has a STRING after it. */
 
 int path_check(const struct call_argument *path, enum path_use use);
-/* Whether one of the guest's other mounts lies below it. Such a directory has to stay put. */
+/* Whether another of the guest's mounts lies below a path that is not empty. It has to stay put. */
 bool path_holds_mount(const struct call_argument *path);
 
 /* A symbolic link is itself the target. */

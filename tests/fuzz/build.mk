@@ -5,7 +5,7 @@
 FUZZ_SECONDS ?= 600
 SANITIZED := $(BUILD)/sanitized
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -O1
-SANITIZED_BROKER := $(patsubst %.c,$(SANITIZED)/%.o,$(wildcard host/broker/*.c) host/util.c \
+SANITIZED_BROKER := $(patsubst %.c,$(SANITIZED)/%.o,$(wildcard host/broker/*.c) host/path.c host/util.c \
 	tests/fuzz/broker_fixture.c)
 
 test-programs: $(SANITIZED)/broker_requests $(SANITIZED)/ring_properties
