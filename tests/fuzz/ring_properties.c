@@ -63,7 +63,8 @@ static void *call_often(void *argument)
         for (request->wake = cpu + 1; request->state == HC_SUBMITTED; request->wake = cpu + 1)
             sem_wait(&interrupts[cpu]);
         request->wake = 0;
-        REQUIRE(request->state == HC_DONE && (known ? request->result > 0 : request->result == -ENOSYS));
+        REQUIRE(request->state == HC_DONE &&
+                (known ? request->result > 0 : request->result == -ENOSYS));
         maybe_pause(&state);
     }
     return NULL;
