@@ -103,18 +103,19 @@ static int host_socket_connect(struct socket *socket, const struct address *addr
     struct host_stream *stream = &socket->ip.stream;
     int result = try_connect(socket, address);
 
-    while (deadline && (result == -EINPROGRESS || result == -EALREADY)) {
-        if (host_stream_poll(stream) & (POLLOUT | POLLERR | POLLHUP)) {
-            result = try_connect(socket, address);
-            continue;
-        }
+    if (!deadline || (result != -EINPROGRESS && result != -EALREADY))
+        return result;
+    host_stream_poll(stream); /* From now on the host reports edges. */
 
+    int outcome;
+
+    while ((outcome = try_connect(socket, address)) == -EALREADY) {
         int error = socket_wait(&stream->waiters, 0, deadline);
 
         if (error)
             return error == -EAGAIN ? result : error;
     }
-    return result;
+    return outcome;
 }
 
 /* So that published ports can find it. */

@@ -137,6 +137,20 @@ HEAVY_TEST(full_backlog_delays)
     CHECK_EQ(get_option(late, SOL_SOCKET, SO_ERROR), 0);
 }
 
+TEST(connect_times_out)
+{
+    int listener = bound_socket(SOCK_STREAM, LOOPBACK);
+    int late = OK(socket(AF_INET, SOCK_STREAM, 0));
+    struct timeval timeout = {0, 20000};
+
+    OK(listen(listener, 0));
+    connected_socket(SOCK_STREAM, own_address(listener));
+    await_events(listener, POLLIN);
+    OK(setsockopt(late, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)));
+    CHECK_ERRNO(connect_to(late, own_address(listener)), EINPROGRESS);
+    CHECK_ERRNO(connect_to(late, own_address(listener)), EALREADY);
+}
+
 TEST(client_outlasts_a_lack_of_descriptors)
 {
     int listener = listener_at(LOOPBACK);

@@ -22,7 +22,7 @@ if (process.send) {
 }
 END
     start_server publish --ro "$APPS/node/usr:/node" --ro "$PWD/site:/site" \
-        --ro "$APPS/node/usr/share/nodejs:/usr/share/nodejs" \
+        --ro "$APPS/node/usr/share/nodejs:/usr/share/nodejs" --env TZ=UTC \
         --env LD_LIBRARY_PATH=/node/lib/x86_64-linux-gnu /node/bin/node /site/server.js "$port"
     await_server fetch small
     fetch large | cmp - site/large
