@@ -66,15 +66,8 @@ int host_option_set(struct socket *socket, int level, int name, const void *valu
 
 long host_option_get(struct socket *socket, int level, int name, void *value, size_t room)
 {
-    bool takes_error = level == SOL_SOCKET && name == SO_ERROR;
-
-    if (!takes_error)
+    if (level != SOL_SOCKET || name != SO_ERROR)
         host_options_flush(socket);
-
-    long length = host_call(HC_OPTION_GET, hc_value(socket->ip.stream.handle), hc_value(level),
-                            hc_value(name), hc_bytes(value, room));
-
-    if (takes_error && (socket->ip.stream.ready & POLLERR))
-        host_stream_doubt(&socket->ip.stream, POLLERR);
-    return length;
+    return host_call(HC_OPTION_GET, hc_value(socket->ip.stream.handle), hc_value(level),
+                     hc_value(name), hc_bytes(value, room));
 }

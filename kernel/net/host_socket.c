@@ -305,7 +305,6 @@ static long host_socket_receive(struct socket *socket, struct message *message)
         return receive_datagram(socket, &transfer, message);
     if (message->flags & MSG_OOB) {
         message->result_flags = MSG_OOB;
-        host_stream_doubt(stream, POLLPRI);
         transfer.handle = stream->handle;
         return host_io(&transfer, message->data);
     }
@@ -324,6 +323,8 @@ static long host_socket_receive(struct socket *socket, struct message *message)
 
 u32 host_socket_poll(struct socket *socket, u32 wanted)
 {
+    /* These are rare, and many kinds of call clear them, so the host always confirms them. */
+    host_stream_doubt(&socket->ip.stream, POLLPRI | POLLERR);
     return host_stream_poll_for(&socket->ip.stream, wanted) |
            (socket->backlog_length ? POLL_READABLE : 0);
 }
