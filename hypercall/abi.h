@@ -16,13 +16,13 @@
 #define HC_SHARED_ADDRESS 0x100000
 
 #define HC_MAX_CPUS 64
-#define HC_SLOTS 128        /* Requests in flight. Slot N below HC_MAX_CPUS belongs to CPU N. */
-#define HC_EVENTS 1024      /* Entries in the event queue. */
-#define HC_MAX_ARGS 6       /* Arguments of one request. */
-#define HC_MAX_SPANS 256    /* Entries in a VECTOR argument. */
-#define HC_MAX_STRING 4096  /* Bytes in a STRING argument. */
-#define HC_MAX_INPUT 65536  /* Bytes in an IN argument. */
-#define HC_CHUNK (2U << 20) /* The unit in which memory goes back to the host. */
+#define HC_SLOTS 128         /* Requests in flight. Slot N below HC_MAX_CPUS belongs to CPU N. */
+#define HC_EVENTS 1024       /* Entries in the event queue. */
+#define HC_MAX_ARGS 6        /* Arguments of one request. */
+#define HC_MAX_SPANS 256     /* Entries in a VECTOR argument. */
+#define HC_MAX_STRING 4096   /* Bytes in a STRING argument. */
+#define HC_MAX_INPUT 65536   /* Bytes in an IN argument. */
+#define HC_CHUNK (2UL << 20) /* The unit in which memory goes back to the host. */
 
 /*
  * Signalling. CPU N has APIC ID N, and APIC timers count at 1 GHz.

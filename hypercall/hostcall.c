@@ -136,6 +136,9 @@ static long transfer_by_hypercall(const struct host_transfer *transfer, const st
 {
     bool unlocked = transfer->options & (HOST_UNLOCKED | HOST_AWAIT);
 
+    /* A request that has come since the caller looked would bring no interrupt to end the wait. */
+    if (transfer->options & HOST_AWAIT && !cpu_is_free())
+        return -EAGAIN;
     counters->hypercalls++;
     if (transfer->options & HOST_AWAIT)
         sched_begin_host_wait();

@@ -27,4 +27,4 @@ fuzz: all
 		PROPERTY_SEEDS=100 STARTS=1000 KILLS=100 \
 		tests/run fuzz/ cli/load hostile/kills kernel/stress kernel/properties
 
--include $(wildcard tests/fuzz/kernel.mk $(SANITIZED)/host/*.d $(SANITIZED)/*/*/*.d)
+-include $(wildcard $(SANITIZED)/host/*.d $(SANITIZED)/*/*/*.d)

@@ -10,7 +10,7 @@ HOSTED_CFLAGS = -std=c11 -O1 -g -w -fwrapv -fno-strict-aliasing -fno-pie -nostdl
 HOSTED_LINK = clang -no-pie -Wl,--unresolved-symbols=ignore-all -o $@ $^ -fsanitize=address,undefined
 hosted_objects = $(patsubst %.c,$(HOSTED)/obj/%.o,$1)
 
-$(HOSTED)/obj/%.o: %.c | $(KERNEL_GENERATED) need/clang need/libclang-rt-14-dev
+$(HOSTED)/obj/%.o: %.c | $(KERNEL_GENERATED) need/clang need/libclang-rt-dev
 	@mkdir -p $(@D)
 	@clang $(HOSTED_CFLAGS) -MMD -MP -c $< -o $@
 
