@@ -24,8 +24,9 @@ job_script() {
     job_once run /bin/sh -c "cd writable/job && $1"
 }
 
+# KVM forgets the exits of a machine that has ended, so this gives none.
 job_start() {
-    measure bin/workload "$milliseconds" run "${sandbox[@]}" "$PWD/bin/nothing"
+    measure bin/workload "$milliseconds" run "${sandbox[@]}" "$PWD/bin/nothing" | cut -d' ' -f1,2
 }
 
 # server_start PORT COMMAND...: returns once it listens. It ends with the job.
@@ -91,21 +92,20 @@ free_kibibytes() {
     echo $((4 * (pages)))
 }
 
-# Prints thousandths of a MiB. The first sandbox is not counted: it fills the host's caches.
+# Prints thousandths of a MiB, once the free memory has settled.
 job_idle_memory() {
-    local before count=4 i sleepers=()
-    for ((i = 0; i <= count; i++)); do
-        ((i != 1)) || before=$(free_kibibytes)
-        rm -f writable/started
-        "${sandbox[@]}" /bin/sh -c ': >writable/started; exec sleep 12' &
+    local before settled=0 change count=4 i sleepers=()
+    "${sandbox[@]}" /bin/sleep 1
+    sleep 1
+    before=$(free_kibibytes)
+    for ((i = 0; i < count; i++)); do
+        "${sandbox[@]}" /bin/sleep 10 &
         sleepers+=($!)
-        until [[ -e writable/started ]]; do
-            kill -0 $!
-            sleep 0.1
-        done
-        sleep 0.3
     done
-    echo "$((1000 * (before - $(free_kibibytes)) / 1024 / count)) 0 0"
+    until ((change = settled - $(free_kibibytes), settled -= change, change ** 2 < 256 ** 2)); do
+        sleep 2
+    done
     kill -0 "${sleepers[0]}"
+    echo "$((1000 * (before - settled) / 1024 / count)) 0"
     wait
 }
