@@ -3,6 +3,7 @@
  * Runs on the host. COMMAND prints "start", and later "stop OPERATIONS NANOSECONDS", and reads a
  * newline after each, so that the host's counters are taken while it stands still. Prints, in
  * thousandths: nanoseconds an operation, busy cores, and KVM's exits an operation.
+ * With ICOUNT set, idle time is left out: the clock of such a lab leaps ahead whenever it waits.
  */
 #include "workloads/workloads.h"
 
@@ -34,13 +35,27 @@ static double number_in(const char *path, int position)
     return number;
 }
 
+/* Of the first CPU. /proc/uptime has all CPUs, but only in hundredths of a second. */
+static double exact_idle_seconds(void)
+{
+    FILE *file = fopen("/proc/timer_list", "re");
+    char line[256];
+
+    while (file && fgets(line, sizeof(line), file))
+        if (strstr(line, ".idle_sleeptime")) {
+            fclose(file);
+            return strtod(strchr(line, ':') + 1, NULL) / 1e9;
+        }
+    errx(EXIT_FAILURE, "/proc/timer_list gives no idle time");
+}
+
 static struct counters counters_now(void)
 {
     struct timespec now;
 
     MUST(clock_gettime(CLOCK_MONOTONIC, &now));
     return (struct counters){(double)now.tv_sec + (double)now.tv_nsec / 1e9,
-                             number_in("/proc/uptime", 2),
+                             getenv("ICOUNT") ? exact_idle_seconds() : number_in("/proc/uptime", 2),
                              number_in("/sys/kernel/debug/kvm/exits", 1)};
 }
 
@@ -96,6 +111,8 @@ int main(int argc, char **argv)
     double operations = strtod(rest, &rest), nanoseconds = strtod(rest, NULL);
     double idle = (after.idle_seconds - before.idle_seconds) / (after.seconds - before.seconds);
 
+    if (getenv("ICOUNT"))
+        nanoseconds = 1e9 * (1 - idle) * (after.seconds - before.seconds);
     close(to_command);
     MUST(waitpid(pid, &status, 0));
     if (status != 0 || operations <= 0)
