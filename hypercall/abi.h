@@ -159,6 +159,7 @@ struct hc_event {
     uint32_t type;
     uint32_t id;
     uint64_t data;
+    uint64_t round; /* For HC_EVENT_READY: the `poll_round` that found it. */
 };
 
 enum hc_boot_flag {
@@ -210,6 +211,8 @@ struct hc_shared {
     _Alignas(64) _Atomic uint32_t event_head;
     _Alignas(64) _Atomic uint32_t event_tail;
     _Atomic uint32_t event_wake;
+    /* Rises before each look for readiness, so an event of a later round than a call is newer. */
+    _Alignas(64) _Atomic uint64_t poll_round;
 
     _Alignas(64) struct hc_counters counters;
     struct hc_request slots[HC_SLOTS];

@@ -75,9 +75,7 @@ bool host_can_await(u32 handle);
 void host_attach(void);
 void host_connect(void);
 /* Takes the next event, if there is one. Finding none asks for CPU_HOST_EVENTS when one comes. */
-bool host_next_event(struct hc_event *event, u32 *position);
-/* The position that the next event to be queued will have. */
-u32 host_events_queued(void);
+bool host_next_event(struct hc_event *event);
 /* Without the lock: whether an event came, or any request for this CPU, in a brief spin. */
 bool host_poll_briefly(void);
 /* Wakes the task that waits for a deferred slot. */

@@ -67,12 +67,7 @@ static bool has_events(void)
     return host_shared->event_head != host_shared->event_tail;
 }
 
-u32 host_events_queued(void)
-{
-    return host_shared->event_head;
-}
-
-bool host_next_event(struct hc_event *event, u32 *position)
+bool host_next_event(struct hc_event *event)
 {
     struct hc_shared *shared = host_shared;
 
@@ -82,9 +77,10 @@ bool host_next_event(struct hc_event *event, u32 *position)
         if (!has_events())
             return false;
     }
-    *position = shared->event_tail;
-    *event = shared->events[*position % HC_EVENTS];
-    atomic_store_explicit(&shared->event_tail, *position + 1, memory_order_release);
+    u32 tail = shared->event_tail;
+
+    *event = shared->events[tail % HC_EVENTS];
+    atomic_store_explicit(&shared->event_tail, tail + 1, memory_order_release);
     return true;
 }
 

@@ -13,7 +13,8 @@
 
 static struct {
     pthread_mutex_t lock;
-    uint32_t head; /* The guest's copy is never read. */
+    uint32_t head;  /* The guest's copy is never read. */
+    uint64_t round; /* Nor is this. It belongs to the broker's thread. */
     _Atomic size_t held_count;
     struct hc_event held[HELD_LIMIT];
 } queue;
@@ -47,13 +48,18 @@ static void hold(const struct hc_event *event)
 
 void event_post(enum hc_event_type type, uint32_t id, uint64_t data)
 {
-    struct hc_event event = {.type = type, .id = id, .data = data};
+    struct hc_event event = {type, id, data, type == HC_EVENT_READY ? queue.round : 0};
 
     pthread_mutex_lock(&queue.lock);
     if (queue.held_count || !enqueue(&event))
         hold(&event);
     pthread_mutex_unlock(&queue.lock);
     broker_wake(&broker.shared->event_wake);
+}
+
+void events_begin_round(void)
+{
+    atomic_store(&broker.shared->poll_round, ++queue.round);
 }
 
 bool events_are_held(void)

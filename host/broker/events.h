@@ -16,3 +16,6 @@ bool events_are_held(void);
 
 /* Moves held events to the guest's queue, as far as they fit. */
 void events_flush(void);
+
+/* For the broker's thread, just before it looks for readiness. */
+void events_begin_round(void);

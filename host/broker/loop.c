@@ -86,6 +86,15 @@ static void wait_for_room(bool may_sleep)
     events_flush();
 }
 
+static int collect(struct epoll_event *events, bool may_sleep)
+{
+    /* A round that began before the sleep would make the guest doubt all that it finds. */
+    if (may_sleep && watched_count)
+        poll(&(struct pollfd){.fd = epoll_fd, .events = POLLIN}, 1, -1);
+    events_begin_round();
+    return epoll_wait(epoll_fd, events, EPOLL_BATCH, may_sleep && !watched_count ? -1 : 0);
+}
+
 static bool serve_descriptors(bool may_sleep)
 {
     struct epoll_event events[EPOLL_BATCH];
@@ -94,7 +103,7 @@ static bool serve_descriptors(bool may_sleep)
     if (events_are_held())
         wait_for_room(may_sleep);
     else
-        count = epoll_wait(epoll_fd, events, EPOLL_BATCH, may_sleep ? -1 : 0);
+        count = collect(events, may_sleep);
     /* Spares a guest that answers one of these events the doorbell. */
     if (may_sleep)
         atomic_store(&broker.shared->broker_asleep, 0);

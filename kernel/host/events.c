@@ -20,15 +20,14 @@ void host_synchronize_clock(void)
 void host_serve_events(void)
 {
     struct hc_event event;
-    u32 position;
 
-    while (host_next_event(&event, &position)) {
+    while (host_next_event(&event)) {
         switch (event.type) {
         case HC_EVENT_DONE:
             host_finish_deferred(&event);
             break;
         case HC_EVENT_READY:
-            host_stream_event(&event, position);
+            host_stream_event(&event);
             break;
         case HC_EVENT_SIGNAL:
         case HC_EVENT_TERMINAL_SIGNAL:

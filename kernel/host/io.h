@@ -23,7 +23,7 @@ struct host_stream {
     u64 cookie;              /* 0 while the host is not watching it. */
     u32 ready;               /* Poll bits that may hold. */
     u32 doubtful;            /* Those of them that may not. */
-    u32 read_at, written_at; /* host_events_queued after the last call in each direction. */
+    u64 read_at, written_at; /* The poll round after the last call in each direction. */
     bool polled;
     u32 edges; /* Counts readiness events, to spot one that overtakes a call. */
 };
@@ -55,7 +55,7 @@ long host_stream_io_all(struct host_stream *stream, struct host_transfer *transf
                         struct iter *iter, u64 deadline);
 
 /* For the event loop. */
-void host_stream_event(const struct hc_event *event, u32 position);
+void host_stream_event(const struct hc_event *event);
 void host_serve_events(void);
 /* Sets the clocks by the host's. */
 void host_synchronize_clock(void);

@@ -28,9 +28,9 @@ void host_stream_close(struct host_stream *stream)
 static void note_use(struct host_stream *stream, u32 events)
 {
     if (events & READABLE)
-        stream->read_at = host_events_queued();
+        stream->read_at = host_shared->poll_round;
     if (events & WRITABLE)
-        stream->written_at = host_events_queued();
+        stream->written_at = host_shared->poll_round;
 }
 
 static u32 learn(struct host_stream *stream, long mask)
@@ -61,15 +61,15 @@ u32 host_stream_poll_for(struct host_stream *stream, u32 wanted)
     return stream->ready;
 }
 
-void host_stream_event(const struct hc_event *event, u32 position)
+void host_stream_event(const struct hc_event *event)
 {
     struct host_stream *stream = radix_get(&watched, event->data);
 
     if (!stream)
         return;
-    /* An event that was queued before the last call ended may report what that call used up. */
-    u32 stale = ((i32)(position - stream->read_at) < 0 ? ~WRITABLE : 0) |
-                ((i32)(position - stream->written_at) < 0 ? ~READABLE : 0);
+    /* An event that was found before the last call ended may report what that call used up. */
+    u32 stale = (event->round <= stream->read_at ? ~WRITABLE : 0) |
+                (event->round <= stream->written_at ? ~READABLE : 0);
 
     stream->doubtful = (stream->ready & ~event->id) | (stale & event->id);
     stream->ready |= event->id;
@@ -111,8 +111,7 @@ static void end_wait(struct timer *timer)
     /* The interrupt has done the work. */
 }
 
-/* The host holds this CPU until the transfer is made, which saves an interrupt and a second call.
- */
+/* The host holds this CPU until the transfer is made, which saves an interrupt and a call. */
 static long attempt_waiting(struct host_stream *stream, struct host_transfer *transfer,
                             struct iter *iter, u32 events, u64 deadline)
 {
