@@ -17,9 +17,9 @@ static const char *const system_paths[] = {
 
 /* Public data that the programs in /usr rely on. */
 static const char *const etc_paths[] = {
-    "/etc/alternatives", "/etc/ld.so.cache",   "/etc/localtime",       "/etc/os-release",
-    "/etc/mime.types",   "/etc/protocols",     "/etc/services",        "/etc/ssl/certs",
-    "/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/ssl/openssl.cnf",
+    "/etc/alternatives",  "/etc/ld.so.cache",     "/etc/os-release", "/etc/mime.types",
+    "/etc/protocols",     "/etc/services",        "/etc/ssl/certs",  "/etc/pki/ca-trust",
+    "/etc/pki/tls/certs", "/etc/ssl/openssl.cnf",
 };
 
 /* These describe the host's network, so only a guest that is on it gets them. */
@@ -46,6 +46,14 @@ static void add_host_path(struct config *config, const char *path, bool keep_lin
     else if (stat(path, &status) < 0 || !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
         return;
     view_add(config, mount);
+}
+
+static bool leads_into_usr(const char *link)
+{
+    char target[PATH_MAX] = "";
+
+    return readlink(link, target, sizeof(target) - 1) > 0 &&
+           strncmp(target + (strncmp(target, "../", 3) ? 0 : 2), "/usr/", strlen("/usr/")) == 0;
 }
 
 static void add_text(struct config *config, const char *path, const char *text)
@@ -94,6 +102,8 @@ static void add_system(struct config *config)
     view_add(config, (struct config_mount){HC_MOUNT_TMPFS, "/", .mode = 0755});
     for (size_t i = 0; i < ARRAY_SIZE(system_paths); i++)
         add_host_path(config, system_paths[i], true);
+    /* Libraries take the zone's name from the link, and without one search all of zoneinfo. */
+    add_host_path(config, "/etc/localtime", leads_into_usr("/etc/localtime"));
     for (size_t i = 0; i < ARRAY_SIZE(etc_paths); i++)
         add_host_path(config, etc_paths[i], false);
     for (size_t i = 0; config->host_net && i < ARRAY_SIZE(network_paths); i++)
