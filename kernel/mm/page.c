@@ -8,7 +8,7 @@
 #include "hypercall/hostcall.h"
 #include "kernel/time/timer.h"
 
-/* Free chunks wait this long for a new use before they go back. */
+/* A chunk that stays free for one to two of these goes back. */
 #define RELEASE_DELAY NS_PER_SECOND
 #define RELEASE_BATCH 64
 #define RELEASE_BATCH_GAP NS_PER_MS
@@ -24,7 +24,7 @@ struct memory_usage memory_usage;
 bool memory_wants_relief;
 unsigned memory_failures;
 
-static LIST_HEAD(page_list, page) free_blocks[HUGE_ORDER + 1], released_chunks;
+static LIST_HEAD(page_list, page) free_blocks[HUGE_ORDER + 1], aging_chunks, released_chunks;
 /* Chunks whose struct pages are not set up yet. */
 static struct memory_range unused[BOOT_MAX_RANGES + 2];
 static unsigned unused_count;
@@ -34,8 +34,8 @@ static struct timer release_timer = {.expire = release_chunks};
 
 static void release_chunks(struct timer *timer)
 {
-    for (unsigned count = 0; !LIST_EMPTY(&free_blocks[HUGE_ORDER]); count++) {
-        struct page *chunk = LIST_FIRST(&free_blocks[HUGE_ORDER]);
+    for (unsigned count = 0; !LIST_EMPTY(&aging_chunks); count++) {
+        struct page *chunk = LIST_FIRST(&aging_chunks);
 
         if (count == RELEASE_BATCH) {
             timer_start(timer, deadline_after(RELEASE_BATCH_GAP));
@@ -47,6 +47,9 @@ static void release_chunks(struct timer *timer)
         chunk->flags |= PAGE_UNTOUCHED;
         LIST_INSERT_HEAD(&released_chunks, chunk, link);
     }
+    LIST_SWAP(&aging_chunks, &free_blocks[HUGE_ORDER], page, link);
+    if (!LIST_EMPTY(&aging_chunks))
+        timer_start(timer, deadline_after(RELEASE_DELAY));
 }
 
 static struct page *take_unused_chunk(void)
@@ -83,7 +86,7 @@ struct page *block_alloc(unsigned order, bool zeroed)
     struct page *block = LIST_FIRST(&free_blocks[found]);
 
     if (!block)
-        block = LIST_FIRST(&released_chunks);
+        block = LIST_FIRST(LIST_EMPTY(&aging_chunks) ? &released_chunks : &aging_chunks);
     if (block)
         LIST_REMOVE(block, link);
     else
