@@ -1,8 +1,10 @@
 /* What can be done to an open file beyond reading and writing it. */
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "host/broker/paths.h"
@@ -42,9 +44,19 @@ static int64_t sync_now(struct call *call)
     return result;
 }
 
+/* There a sync has nothing to wait for, and a worker would be most of its cost. */
+static bool is_in_memory(const struct handle *handle)
+{
+    struct statfs status;
+
+    return is_file(handle, 0) && !fstatfs(handle->fd, &status) && status.f_type == TMPFS_MAGIC;
+}
+
 int64_t serve_sync(struct call *call)
 {
-    return call->args[2].value == HC_SYNC_DATA_NOW ? sync_now(call) : call_defer(call, sync_now);
+    bool is_prompt = call->args[2].value == HC_SYNC_DATA_NOW || is_in_memory(call->args[0].handle);
+
+    return is_prompt ? sync_now(call) : call_defer(call, sync_now);
 }
 
 static int64_t allocate_now(struct call *call)

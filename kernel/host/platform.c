@@ -1,5 +1,6 @@
 /* The platform of a guest that the picket command started. */
 #include "kernel/platform.h"
+#include "kernel/mm/page.h"
 
 #include "kernel/fs/process.h"
 #include "kernel/host/io.h"
@@ -20,6 +21,9 @@ static void connect(void)
 {
     struct hc_boot *settings = &host_shared->boot;
 
+    /* The host backs this chunk anyway, and small programs then need one fewer. */
+    page_add_scraps(SPARE_MEMORY_START, SPARE_MEMORY_END);
+    page_add_scraps(HC_SHARED_ADDRESS + sizeof *host_shared, HC_CHUNK);
     host_connect();
     host_synchronize_clock();
     random_seed(settings->seed, sizeof settings->seed);

@@ -185,6 +185,17 @@ void page_add_range(u64 start, u64 end)
     memory_usage.reserve = MIN(MAX(memory_usage.total / 64, MIN_RESERVE), MAX_RESERVE);
 }
 
+void page_add_scraps(u64 start, u64 end)
+{
+    for (start = ALIGN_UP(start, PAGE_SIZE); start + PAGE_SIZE <= end;) {
+        unsigned order = MIN(__builtin_ctzl(start), 63 - __builtin_clzl(end - start)) - PAGE_SHIFT;
+
+        memory_usage.total += BIT(order);
+        block_free(page_at(start), order);
+        start += PAGE_SIZE << order;
+    }
+}
+
 /* The first place above the image, in RAM and clear of the boot module, that has `size` bytes. */
 static u64 find_room(const struct boot_info *boot, u64 size)
 {

@@ -110,3 +110,5 @@ void memory_relieve(void);
 void page_init(const struct boot_info *boot);
 /* Gives the allocator a range that page_init held back. */
 void page_add_range(u64 start, u64 end);
+/* The same for a part of the first chunk, where the broker has left the struct pages zero. */
+void page_add_scraps(u64 start, u64 end);

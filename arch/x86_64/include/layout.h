@@ -8,6 +8,9 @@
 #define DIRECT_MAP_SIZE 0x8000000000
 /* Where other CPUs start: conventional memory that no firmware keeps. */
 #define TRAMPOLINE_ADDRESS 0x8000
+/* The rest of it, which is free once the boot information has been read. */
+#define SPARE_MEMORY_START 0x10000
+#define SPARE_MEMORY_END 0x90000
 /* The last page below the canonical hole stays out: SYSRET cannot return to the byte after it. */
 #define USER_END 0x7ffffffff000
 #define KERNEL_STACK_SIZE 32768
