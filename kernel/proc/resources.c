@@ -1,4 +1,5 @@
 /* What processes may use, and what they have used. */
+#include "kernel/fs/vfs.h"
 #include "kernel/mm/space.h"
 #include "kernel/proc/lifecycle.h"
 #include "kernel/syscall/syscall.h"
@@ -6,16 +7,13 @@
 
 #include <linux/times.h>
 
-/* As Linux's fs.nr_open. */
-#define MAX_OPEN_FILES 1048576
-
 void limits_set_defaults(struct rlimit *limits)
 {
     for (int resource = 0; resource < RLIM_NLIMITS; resource++)
         limits[resource] = (struct rlimit){RLIM_INFINITY, RLIM_INFINITY};
     limits[RLIMIT_STACK].rlim_cur = _STK_LIM;
     limits[RLIMIT_CORE].rlim_cur = 0;
-    limits[RLIMIT_NOFILE] = (struct rlimit){1024, MAX_OPEN_FILES};
+    limits[RLIMIT_NOFILE] = (struct rlimit){1024, MAX_DESCRIPTORS};
     limits[RLIMIT_MEMLOCK] = (struct rlimit){MLOCK_LIMIT, MLOCK_LIMIT};
     limits[RLIMIT_MSGQUEUE] = (struct rlimit){819200, 819200};
     limits[RLIMIT_NICE] = limits[RLIMIT_RTPRIO] = (struct rlimit){0, 0};
@@ -49,7 +47,7 @@ SYSCALL(prlimit64, int, pid, unsigned, resource, const struct rlimit *, user_new
 
     if (user_new) {
         if ((wanted.rlim_max > old.rlim_max && !capable(CAP_SYS_RESOURCE)) ||
-            (resource == RLIMIT_NOFILE && wanted.rlim_max > MAX_OPEN_FILES))
+            (resource == RLIMIT_NOFILE && wanted.rlim_max > MAX_DESCRIPTORS))
             return -EPERM;
         process->limits[resource] = wanted;
         if (resource == RLIMIT_CPU && !process->zombie && timers_apply_cpu_limit(process)) {
