@@ -74,9 +74,16 @@ bool host_can_await(u32 handle);
 /* Finds the broker's memory; and, once CPUs and interrupts are set up, the way to call it. */
 void host_attach(void);
 void host_connect(void);
-/* Takes the next event, if there is one. Finding none asks for CPU_HOST_EVENTS when one comes. */
+
+static inline bool host_has_events(void)
+{
+    return host_shared->event_head != host_shared->event_tail;
+}
+
+/* Asks for CPU_HOST_EVENTS on this CPU at the next event. False if one is there already. */
+bool host_ask_for_interrupt(void);
 bool host_next_event(struct hc_event *event);
-/* Without the lock: whether an event came, or any request for this CPU, in a brief spin. */
+/* For an idle CPU, without the lock: whether an event or a request came in a brief spin. */
 bool host_poll_briefly(void);
 /* Wakes the task that waits for a deferred slot. */
 void host_finish_deferred(const struct hc_event *event);

@@ -62,21 +62,19 @@ bool ring_is_worthwhile(void)
     return false;
 }
 
-static bool has_events(void)
+bool host_ask_for_interrupt(void)
 {
-    return host_shared->event_head != host_shared->event_tail;
+    /* A fence too: the host sees this, or we see its event. */
+    host_shared->event_wake = this_cpu()->id + 1;
+    return !host_has_events();
 }
 
 bool host_next_event(struct hc_event *event)
 {
     struct hc_shared *shared = host_shared;
 
-    if (!has_events()) {
-        /* A fence too: the host sees this, or we see its event. */
-        shared->event_wake = this_cpu()->id + 1;
-        if (!has_events())
-            return false;
-    }
+    if (!host_has_events())
+        return false;
     u32 tail = shared->event_tail;
 
     *event = shared->events[tail % HC_EVENTS];
@@ -92,21 +90,21 @@ bool host_poll_briefly(void)
     u64 deadline = spin_begin(&history);
     bool woken = false;
 
-    if (!host_shared || atomic_exchange(&somebody_polls, true))
+    if (!host_shared)
         return false;
-    /* An event that we see for ourselves needs no interrupt. */
-    if (deadline)
-        host_shared->event_wake = 0;
-    while (!(woken = has_events() || cpu->requests & ~CPU_FLUSH_TLB) && spin_continue(deadline))
-        if (cpu->timer_programmed && cpu->timer_programmed < deadline)
-            arch_take_interrupts();
-    spin_end(&history, woken);
-    /* This CPU is the best one to interrupt, unless it is about to work; then it asks anew anyway.
-     */
-    if (!woken)
-        host_shared->event_wake = cpu->id + 1;
-    somebody_polls = false;
-    woken = woken || has_events();
+    if (!atomic_exchange(&somebody_polls, true)) {
+        /* An event that we see for ourselves needs no interrupt. */
+        if (deadline)
+            host_shared->event_wake = 0;
+        while (!(woken = host_has_events() || cpu->requests & ~CPU_FLUSH_TLB) &&
+               spin_continue(deadline))
+            if (cpu->timer_programmed && cpu->timer_programmed < deadline)
+                arch_take_interrupts();
+        spin_end(&history, woken);
+        somebody_polls = false;
+        /* An idle CPU is the best one to interrupt. One that goes to work arranges it anew. */
+        woken = woken || !host_ask_for_interrupt();
+    }
     if (woken)
         cpu->requests |= CPU_HOST_EVENTS;
     return woken;

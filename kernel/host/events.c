@@ -2,7 +2,11 @@
 #include "kernel/fs/process.h"
 #include "kernel/host/io.h"
 #include "kernel/proc/launch.h"
-#include "kernel/time/clock.h"
+#include "kernel/sched/sched.h"
+
+#define POLLING_TIME (4 * NS_PER_MS)
+
+bool host_events_are_polled;
 
 void host_synchronize_clock(void)
 {
@@ -17,9 +21,10 @@ void host_synchronize_clock(void)
     clock_set_wall(clock.wall_ns, clock_monotonic() - counts * 1000 / (clock.tsc_hz / NS_PER_MS));
 }
 
-void host_serve_events(void)
+static bool serve_queue(void)
 {
     struct hc_event event;
+    bool saw_readiness = false;
 
     while (host_next_event(&event)) {
         switch (event.type) {
@@ -28,6 +33,7 @@ void host_serve_events(void)
             break;
         case HC_EVENT_READY:
             host_stream_event(&event);
+            saw_readiness = true;
             break;
         case HC_EVENT_SIGNAL:
         case HC_EVENT_TERMINAL_SIGNAL:
@@ -43,4 +49,27 @@ void host_serve_events(void)
             fs_host_event(&event);
         }
     }
+    return saw_readiness;
+}
+
+static void end_polling(struct timer *timer)
+{
+    host_events_are_polled = false;
+    cpu_request(this_cpu(), CPU_HOST_EVENTS);
+}
+
+/*
+ * A program that has just been given I/O to do will soon be back in the kernel, where looking is
+ * far cheaper than an interrupt. The timer is for one that computes instead.
+ */
+void host_serve_events(void)
+{
+    static struct timer timer = {.expire = end_polling};
+
+    do {
+        if (serve_queue() && !host_events_are_polled) {
+            host_events_are_polled = true;
+            timer_start(&timer, deadline_after(POLLING_TIME));
+        }
+    } while (!host_events_are_polled && !host_ask_for_interrupt());
 }

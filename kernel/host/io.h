@@ -24,7 +24,7 @@ struct host_stream {
     u32 ready;               /* Poll bits that may hold. */
     u32 doubtful;            /* Those of them that may not. */
     u64 read_at, written_at; /* The poll round after the last call in each direction. */
-    bool polled;
+    u32 poll_credit;
     u32 edges; /* Counts readiness events, to spot one that overtakes a call. */
 };
 
@@ -57,5 +57,7 @@ long host_stream_io_all(struct host_stream *stream, struct host_transfer *transf
 /* For the event loop. */
 void host_stream_event(const struct hc_event *event);
 void host_serve_events(void);
+/* While it is set, the host may announce events with no interrupt: look at each kernel exit. */
+extern bool host_events_are_polled;
 /* Sets the clocks by the host's. */
 void host_synchronize_clock(void);

@@ -10,6 +10,9 @@
 /* With any of these a call returns at once, whatever else holds. */
 #define EXCEPTIONAL (POLLERR | POLLHUP | POLLRDHUP | POLLPRI)
 
+/* After this many calls with no poll, a program is taken to have stopped polling the stream. */
+#define CALLS_AFTER_POLL 8
+
 /* By cookie. Cookies are never used twice, so a late event for a closed stream finds nothing. */
 static struct radix watched;
 
@@ -53,7 +56,7 @@ static u32 watch(struct host_stream *stream)
 
 u32 host_stream_poll_for(struct host_stream *stream, u32 wanted)
 {
-    stream->polled = true;
+    stream->poll_credit = CALLS_AFTER_POLL;
     if (!stream->cookie)
         return watch(stream);
     if (stream->ready & stream->doubtful & (wanted | POLLERR | POLLHUP))
@@ -137,6 +140,7 @@ long host_stream_io(struct host_stream *stream, struct host_transfer *transfer, 
     u32 events = transfer->op == HC_READ || transfer->op == HC_RECEIVE ? READABLE : WRITABLE;
     bool may_hold_cpu = deadline && host_can_await(stream->handle);
 
+    stream->poll_credit -= stream->poll_credit != 0;
     transfer->handle = stream->handle;
     transfer->options |= HOST_UNLOCKED;
     if (transfer->op == HC_READ || transfer->op == HC_WRITE) {
@@ -148,8 +152,9 @@ long host_stream_io(struct host_stream *stream, struct host_transfer *transfer, 
         bool ended = events == READABLE && stream->reading_ended;
         bool known_idle = deadline && !ended && iter->remaining && stream->cookie &&
                           !(stream->ready & (events | EXCEPTIONAL));
-        bool hold_cpu = may_hold_cpu && !stream->polled && !waitqueue_active(&stream->waiters) &&
-                        cpu_is_free() && !task_is_signalled(current);
+        bool hold_cpu = may_hold_cpu && !stream->poll_credit &&
+                        !waitqueue_active(&stream->waiters) && cpu_is_free() &&
+                        !task_is_signalled(current);
         long result = -EAGAIN;
 
         if (hold_cpu && !ended)

@@ -1,8 +1,8 @@
 /* The ways into the kernel from a program, and the one way back. */
 #include "kernel/syscall/dispatch.h"
 
-#include "hypercall/hostcall.h"
 #include "kernel/fs/process.h"
+#include "kernel/host/io.h"
 #include "kernel/mm/space.h"
 #include "kernel/proc/lifecycle.h"
 #include "kernel/signal/signal.h"
@@ -46,6 +46,8 @@ static void leave(struct registers *registers, bool interrupted)
 {
     struct cpu *cpu = this_cpu();
 
+    if (host_events_are_polled && host_has_events())
+        cpu_request(cpu, CPU_HOST_EVENTS);
     if (unlikely(interrupted || cpu->requests || memory_wants_relief ||
                  task_is_signalled(cpu->task))) {
         do_pending_work(registers);
