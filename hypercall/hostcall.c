@@ -41,11 +41,11 @@ void host_connect(void)
 }
 
 /* `direct` is the transport that would carry the call on this CPU's own thread, or 0. */
-static bool goes_by_ring(enum hc_transport direct, bool large)
+static bool goes_by_ring(enum hc_transport direct, bool suits_direct)
 {
     if (!direct || preferred == HC_RING)
         return true;
-    return direct != preferred && !large && transports & HC_RING && ring_is_worthwhile();
+    return direct != preferred && !suits_direct && transports & HC_RING && ring_is_worthwhile();
 }
 
 /* Gives the request once it is done or deferred. */
@@ -158,11 +158,14 @@ long host_transfer_spans(const struct host_transfer *transfer, const struct hc_s
 {
     enum hc_transport direct =
         can_hypercall(transfer->handle) ? HC_HYPERCALL : transports & HC_EXIT;
+    bool on_socket = transfer->op == HC_RECEIVE || transfer->op == HC_SEND;
     size_t bytes = 0;
 
     for (size_t i = 0; i < count && bytes < LARGE_TRANSFER; i++)
         bytes += spans[i].length;
-    bool by_ring = goes_by_ring(direct, bytes >= LARGE_TRANSFER || transfer->options & HOST_AWAIT);
+    /* A socket's peer often needs the core that the broker would poll on. */
+    bool by_ring = goes_by_ring(direct, bytes >= LARGE_TRANSFER || transfer->options & HOST_AWAIT ||
+                                            (on_socket && direct == HC_HYPERCALL));
 
     if (!by_ring && direct == HC_HYPERCALL) {
         long result = transfer_by_hypercall(transfer, spans, count);
@@ -171,7 +174,6 @@ long host_transfer_spans(const struct host_transfer *transfer, const struct hc_s
             return result;
         by_ring = !(transports & HC_EXIT);
     }
-    bool on_socket = transfer->op == HC_RECEIVE || transfer->op == HC_SEND;
     const struct hc_span args[] = {
         hc_value(transfer->handle),
         hc_bytes(spans, count * sizeof *spans),

@@ -7,7 +7,9 @@
 
 /* This many calls, each this soon after the last, make a burst. */
 #define BURST_CALLS 16
-#define BURST_GAP (200 * NS_PER_US)
+#define BURST_GAP (400 * NS_PER_US)
+/* A reply is sure to come, after the host's own system call. */
+#define REPLY_TIME (4 * SPIN_TIME)
 
 static struct spin_history reply_history;
 
@@ -25,7 +27,7 @@ void ring_submit(unsigned slot)
 
 void ring_await(struct hc_request *request)
 {
-    u64 deadline = spin_begin(&reply_history);
+    u64 deadline = spin_begin(&reply_history, REPLY_TIME);
 
     while (request->state == HC_SUBMITTED && spin_continue(deadline)) {
     }
@@ -55,7 +57,7 @@ bool ring_is_worthwhile(void)
     last_call = now;
     if (burst < BURST_CALLS)
         return false;
-    if (spin_begin(&reply_history))
+    if (spin_begin(&reply_history, REPLY_TIME))
         return true;
     /* Replies have come too late to spin for. Counting this one too brings on the next trial. */
     spin_end(&reply_history, false);
@@ -87,7 +89,7 @@ bool host_poll_briefly(void)
     static struct spin_history history;
     static _Atomic bool somebody_polls;
     struct cpu *cpu = this_cpu();
-    u64 deadline = spin_begin(&history);
+    u64 deadline = spin_begin(&history, SPIN_TIME);
     bool woken = false;
 
     if (!host_shared)

@@ -14,11 +14,12 @@
 #define EPOLL_BATCH 128
 #define WATCH_TAG 1 /* Marks epoll data as a shifted descriptor; a source's address is even. */
 
-#define POLL_WINDOW_NS (100 * NS_PER_US) /* How long to spin for more work. */
-#define WATCH_GAP_NS (2 * NS_PER_US)     /* A quiet spell after which watched files get a look. */
-#define SOURCE_GAP_NS (200 * NS_PER_US)  /* The most that a busy ring may delay any descriptor. */
-#define RING_LOOKS 16                    /* Looks at the ring for each look at the clock. */
-#define FREE_MISSES 2                    /* Fruitless spins in a row before any is skipped. */
+#define POLL_WINDOW_NS (300 * NS_PER_US)  /* How long to spin for more work. */
+#define WATCH_GAP_NS (2 * NS_PER_US)      /* A quiet spell after which watched files get a look. */
+#define SOURCE_GAP_NS (200 * NS_PER_US)   /* The most that a busy ring may delay any descriptor. */
+#define RING_UNUSED_NS (1000 * NS_PER_US) /* After this, readiness alone earns no spin. */
+#define RING_LOOKS 16                     /* Looks at the ring for each look at the clock. */
+#define FREE_MISSES 2                     /* Fruitless spins in a row before any is skipped. */
 #define MAX_MISSES (FREE_MISSES + 7)
 #define HELD_RETRY_MS 1
 
@@ -166,13 +167,17 @@ static void sleep_until_work(void)
 
 static void *run_loop(void *unused)
 {
-    for (;;) {
+    for (uint64_t ring_used_ns = 0;;) {
+        bool had_requests = !ring_is_empty();
+
         serve_ring();
         uint64_t now = now_ns();
 
+        if (had_requests)
+            ring_used_ns = now;
         if (now - descriptors_seen_ns > SOURCE_GAP_NS)
             serve_descriptors(false);
-        else if (!broker.may_poll || !spin_adaptively(now))
+        else if (!broker.may_poll || now - ring_used_ns > RING_UNUSED_NS || !spin_adaptively(now))
             sleep_until_work();
     }
     return unused;

@@ -3,13 +3,16 @@
 
 #include "kernel/time/clock.h"
 
+/* About what it costs to halt a virtual CPU and wake it again. */
+#define SPIN_TIME (100 * NS_PER_US)
+
 /* One for each kind of wait. All zero is a fresh one. */
 struct spin_history {
     _Atomic unsigned failures;
 };
 
 /* The deadline for a spin that starts now, or 0 if it should not be tried. */
-u64 spin_begin(struct spin_history *history);
+u64 spin_begin(struct spin_history *history, u64 duration);
 
 /* Pauses, and says whether to go on. */
 static inline bool spin_continue(u64 deadline)

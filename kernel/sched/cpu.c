@@ -34,7 +34,7 @@ static bool try_lock(void)
 static void wait_for_lock(struct cpu *cpu)
 {
     static struct spin_history history;
-    u64 deadline = spin_begin(&history);
+    u64 deadline = spin_begin(&history, SPIN_TIME);
     bool taken;
 
     /* Also a fence, between clearing `in_user` and looking for a CPU that waits for that. */
@@ -140,7 +140,7 @@ static void pull_from_user(u64 targets)
         arch_interrupt_cpu(&cpus[__builtin_ctzl(left)]);
     for (u64 left = targets; left; left &= left - 1) {
         const struct cpu *cpu = &cpus[__builtin_ctzl(left)];
-        u64 deadline = spin_begin(&history);
+        u64 deadline = spin_begin(&history, SPIN_TIME);
 
         while (cpu->in_user && spin_continue(deadline)) {
         }
