@@ -16,10 +16,10 @@ struct walk {
     /* Given a run of level-0 entries, some of which may be 0. */
     int (*pages)(struct walk *walk, pte *entry, u64 address, u64 end);
     /* Optional: without it, or for a part of one, a huge page is split. */
-    void (*huge)(struct walk *walk, pte *entry);
+    void (*huge)(struct walk *walk, pte *entry, u64 address);
     struct space *space;
     const struct vma *vma;
-    bool changed;
+    struct memory_range stale; /* Covers what the TLBs may hold wrongly; empty at first. */
     union {
         enum drop_scope scope;
         bool write_protect;
@@ -27,6 +27,14 @@ struct walk {
         struct vma_usage *usage;
     };
 };
+
+/* In order of address. */
+static void mark_stale(struct walk *walk, u64 start, u64 end)
+{
+    if (!walk->stale.end)
+        walk->stale.start = start;
+    walk->stale.end = end;
+}
 
 static u64 level_size(unsigned level)
 {
@@ -100,7 +108,7 @@ static int walk_table(struct walk *walk, pte *table, unsigned level, u64 address
             continue;
         if (*entry & PTE_HUGE) {
             if (walk->huge && stop - address == size) {
-                walk->huge(walk, entry);
+                walk->huge(walk, entry, address);
                 continue;
             }
             split_huge(entry);
@@ -117,8 +125,8 @@ static int walk_range(struct walk *walk, struct space *space, u64 start, u64 end
 {
     int error = walk_table(walk, space->arch.root, TOP_LEVEL, start, end);
 
-    if (walk->changed)
-        table_flush(space, start, end);
+    if (walk->stale.end)
+        table_flush(space, walk->stale.start, walk->stale.end);
     return error;
 }
 
@@ -158,7 +166,7 @@ static int drop_pages(struct walk *walk, pte *entry, u64 address, u64 end)
 {
     size_t dropped = 0;
 
-    for (pte *last = entry + (end - address) / PAGE_SIZE; entry < last; entry++) {
+    for (; address < end; address += PAGE_SIZE, entry++) {
         if (!*entry || (walk->scope != DROP_ALL && !(page_in(*entry)->flags & PAGE_IN_OBJECT)))
             continue;
         struct page *page = page_in(*entry);
@@ -166,13 +174,13 @@ static int drop_pages(struct walk *walk, pte *entry, u64 address, u64 end)
         *entry = 0;
         page_put(page);
         dropped++;
+        mark_stale(walk, address, address + PAGE_SIZE);
     }
     walk->space->resident_pages -= dropped;
-    walk->changed |= dropped != 0;
     return 0;
 }
 
-static void drop_huge(struct walk *walk, pte *entry)
+static void drop_huge(struct walk *walk, pte *entry, u64 address)
 {
     struct page *first = page_in(*entry);
 
@@ -180,7 +188,7 @@ static void drop_huge(struct walk *walk, pte *entry)
     page_put(first->spare_table);
     huge_put(first);
     walk->space->resident_pages -= HUGE_PAGES;
-    walk->changed = true;
+    mark_stale(walk, address, address + HUGE_SIZE);
 }
 
 void table_drop(struct space *space, u64 start, u64 end, enum drop_scope scope)
@@ -198,7 +206,8 @@ static int protect_pages(struct walk *walk, pte *entry, u64 address, u64 end)
         pte wanted =
             walk->write_protect ? *entry & ~PTE_WRITE : table_entry_for(walk->vma, page_in(*entry));
 
-        walk->changed |= *entry & PTE_PRESENT && wanted != *entry;
+        if (*entry & PTE_PRESENT && wanted != *entry)
+            mark_stale(walk, address, address + PAGE_SIZE);
         *entry = wanted;
     }
     return 0;
@@ -260,13 +269,13 @@ static int prepare_move(struct walk *walk, pte *entry, u64 address, u64 end)
 
 static int move_pages(struct walk *walk, pte *entry, u64 address, u64 end)
 {
+    mark_stale(walk, address, end);
     for (pte *to = NULL; address < end; address += PAGE_SIZE, entry++, to++) {
         if (!to || (address + walk->distance) % HUGE_SIZE == 0)
             to = table_entry(walk->space, address + walk->distance, 0, false);
         *to = *entry;
         *entry = 0;
     }
-    walk->changed = true;
     return 0;
 }
 
@@ -324,7 +333,7 @@ static int measure_pages(struct walk *walk, pte *entry, u64 address, u64 end)
     return 0;
 }
 
-static void measure_huge(struct walk *walk, pte *entry)
+static void measure_huge(struct walk *walk, pte *entry, u64 address)
 {
     walk->usage->resident += HUGE_PAGES;
     walk->usage->anonymous += HUGE_PAGES;

@@ -11,13 +11,17 @@ static u64 widest_gap(const struct vma *subtree)
     return subtree ? subtree->widest_gap : 0;
 }
 
+static void update_gap(struct vma *vma)
+{
+    u64 below = MAX(widest_gap(RB_LEFT(vma, node)), widest_gap(RB_RIGHT(vma, node)));
+
+    vma->widest_gap = MAX(vma->start - gap_start(vma), below);
+}
+
 static void update_gaps(struct vma *vma)
 {
-    for (; vma; vma = RB_PARENT(vma, node)) {
-        u64 below = MAX(widest_gap(RB_LEFT(vma, node)), widest_gap(RB_RIGHT(vma, node)));
-
-        vma->widest_gap = MAX(vma->start - gap_start(vma), below);
-    }
+    for (; vma; vma = RB_PARENT(vma, node))
+        update_gap(vma);
 }
 
 static int compare(const struct vma *a, const struct vma *b)
@@ -25,8 +29,9 @@ static int compare(const struct vma *a, const struct vma *b)
     return a->start < b->start ? -1 : a->start > b->start;
 }
 
+/* That suffices for rotations. What an insertion or removal changes above them is our business. */
 #undef RB_AUGMENT
-#define RB_AUGMENT(vma) update_gaps(vma)
+#define RB_AUGMENT(vma) update_gap(vma)
 RB_GENERATE_STATIC(vma_tree, vma, node, compare)
 
 struct vma *vma_after(struct space *space, u64 address)
@@ -80,8 +85,10 @@ void tree_insert(struct vma *vma)
 void tree_remove(struct vma *vma)
 {
     struct space *space = vma->space;
+    struct vma *parent = RB_PARENT(vma, node);
 
     RB_REMOVE(vma_tree, &space->tree, vma);
+    update_gaps(parent);
     *(vma->previous ? &vma->previous->next : &space->first) = vma->next;
     if (vma->next)
         vma->next->previous = vma->previous;

@@ -185,11 +185,24 @@ static void change_mappings(struct model *model, size_t first, size_t count)
     }
 }
 
+/* Chance alone seldom leaves room for one. */
+static void map_huge_pages(struct model *model)
+{
+    u64 length = WINDOW_PAGES * PAGE_SIZE;
+
+    ASSERT(CALL(mmap, BASE, length, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED) == BASE);
+    ASSERT(!CALL(madvise, BASE, length, MADV_HUGEPAGE));
+    for (size_t i = 0; i < WINDOW_PAGES; i++)
+        model->pages[i] = (struct model_page){true, PROT_READ | PROT_WRITE, 0};
+    touch(model, 0, WINDOW_PAGES, true);
+    ASSERT(vma_measure(model->space->first).huge == WINDOW_PAGES);
+}
+
 /* Two address spaces, one forked from the other now and then, each hold what their models say. */
 static void check_mappings(long steps)
 {
     static struct model models[2];
-    size_t huge = 0;
 
     models[0].space = space_create();
     models[1].space = space_create();
@@ -199,7 +212,9 @@ static void check_mappings(long steps)
         struct model *model = &models[side];
 
         current->space = model->space;
-        if (!draw(100)) {
+        if (step % 500 == 0) {
+            map_huge_pages(model);
+        } else if (!draw(100)) {
             space_put(models[!side].space);
             models[!side] = *model;
             models[!side].space = space_fork(model->space);
@@ -209,10 +224,7 @@ static void check_mappings(long steps)
             touch(model, first, count, draw(3));
             check_gap_search(model, count);
         }
-        FOR_EACH_VMA(vma, model->space)
-            huge += vma_measure(vma).huge;
     }
-    ASSERT(huge);
     space_put(models[0].space);
     space_put(models[1].space);
     /* The page of zeros stays. */
