@@ -11,6 +11,9 @@ MAKEFLAGS += --no-builtin-rules -j$(shell nproc)
 .DEFAULT_GOAL := all
 .PHONY: all clean demo docs
 
+# The rules below ask the compiler where its headers are, so it cannot wait for one of them.
+$(shell scripts/need gcc libc6-dev)
+
 # One short line for a step, and none under "make -s".
 SAY = @$(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 
