@@ -42,7 +42,7 @@ static int running_priority(const struct cpu *cpu)
 /* The allowed CPU with least to do; `preferred` wins ties. */
 static struct cpu *quietest_cpu(const struct task *task, struct cpu *preferred)
 {
-    struct cpu *best = NULL;
+    struct cpu *best = preferred;
     unsigned best_cost = UINT32_MAX;
 
     if (may_run_on(task, preferred) && !load_of(preferred))

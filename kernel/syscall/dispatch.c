@@ -120,6 +120,17 @@ static int serve_fault(u64 address, int access)
     return task->space ? space_fault(task->space, address, access) : -EFAULT;
 }
 
+static siginfo_t signal_for_fault(int error)
+{
+    bool is_segv = error == -EFAULT || error == -EACCES;
+    siginfo_t info = signal_from_kernel(is_segv ? SIGSEGV : SIGBUS);
+
+    info.si_code = BUS_ADRERR;
+    if (is_segv)
+        info.si_code = error == -EFAULT ? SEGV_MAPERR : SEGV_ACCERR;
+    return info;
+}
+
 void kernel_user_fault(struct registers *registers, u64 address, int access)
 {
     enter(this_cpu());
@@ -129,10 +140,8 @@ void kernel_user_fault(struct registers *registers, u64 address, int access)
     if (error == -ENOMEM) {
         memory_wants_relief = true;
     } else if (error) {
-        siginfo_t info =
-            signal_from_kernel(error == -EFAULT || error == -EACCES ? SIGSEGV : SIGBUS);
+        siginfo_t info = signal_for_fault(error);
 
-        info.si_code = error == -EFAULT ? SEGV_MAPERR : error == -EACCES ? SEGV_ACCERR : BUS_ADRERR;
         info.si_addr = (void *)address;
         signal_force(&info);
     }
