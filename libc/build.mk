@@ -22,7 +22,7 @@ NEWLIB_CFLAGS := $(RING0_CFLAGS) -fno-builtin -w -D__SINGLE_THREAD__ -DINTEGER_O
 
 $(NEWLIB)/unpacked: | need/newlib-source need/xz-utils
 	@mkdir -p $(@D)
-	tar -xf /usr/src/newlib/newlib-*.tar.xz -C $(@D) --strip-components=3 --wildcards \
+	@tar -xf /usr/src/newlib/newlib-*.tar.xz -C $(@D) --strip-components=3 --wildcards \
 		$(foreach part,include string stdlib ctype search stdio locale,'*/newlib/libc/$(part)')
 	@rm $(@D)/include/stdatomic.h # The compiler's own suits _Atomic.
 	@touch $@
