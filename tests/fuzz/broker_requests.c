@@ -121,20 +121,28 @@ static bool is_lasting(uint64_t number)
     return (number & HC_HANDLE_INDEX) <= handles[lasting - 1];
 }
 
-/* Only deferred requests post events here, and a request can scribble on the queue's indexes. */
-static void serve_and_wait(struct hc_shared *shared)
-{
-    static uint32_t events_seen;
+void __real_event_post(enum hc_event_type type, uint32_t id, uint64_t data);
+void __wrap_event_post(enum hc_event_type type, uint32_t id, uint64_t data);
 
+static _Atomic bool deferred_is_done;
+
+/* Stands in for the guest, since a request can scribble on the queue that would tell us. */
+void __wrap_event_post(enum hc_event_type type, uint32_t id, uint64_t data)
+{
+    static uint32_t posted;
+
+    ram_shared()->event_tail = posted++;
+    __real_event_post(type, id, data);
+    if (type == HC_EVENT_DONE)
+        deferred_is_done = true;
+}
+
+static void serve_and_wait(const struct hc_shared *shared)
+{
+    deferred_is_done = false;
     broker_serve(0, HC_RING);
-    if (shared->slots[0].state != HC_DEFERRED)
-        return;
-    events_seen++;
-    while (shared->event_head != events_seen) {
-        shared->event_tail = events_seen - 1;
-        events_flush();
+    while (shared->slots[0].state == HC_DEFERRED && !deferred_is_done)
         sched_yield();
-    }
 }
 
 static void send_request(void)
@@ -147,7 +155,6 @@ static void send_request(void)
         request->args[i] = take_argument(kinds[op][i], DATA_ADDRESS + i * DATA_SIZE);
     if (op == HC_CLOSE && is_lasting(request->args[0].value))
         return;
-    ram_shared()->event_head = UINT32_MAX;
     serve_and_wait(ram_shared());
     REQUIRE(!memmem(ram_pointer(DATA_ADDRESS, 0), HC_MAX_ARGS * DATA_SIZE, SECRET, strlen(SECRET)));
     find_handles();

@@ -17,7 +17,7 @@ $(SANITIZED)/%.o: %.c $(HOST_UAPI) | need/clang need/libclang-rt-dev
 		-fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 $(SANITIZED)/broker_requests: $(SANITIZED_BROKER) $(SANITIZED)/tests/fuzz/broker_requests.o
-	@clang $(SANITIZE) -fsanitize=fuzzer -o $@ $^
+	@clang $(SANITIZE) -fsanitize=fuzzer -Wl,--wrap=event_post -o $@ $^
 
 $(SANITIZED)/ring_properties: $(SANITIZED_BROKER) $(SANITIZED)/tests/fuzz/ring_properties.o
 	@clang $(SANITIZE) -o $@ $^
