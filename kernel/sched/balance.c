@@ -5,6 +5,9 @@
 
 #define FAIR_SLICE (3 * NS_PER_MS)
 #define ROUND_ROBIN_SLICE (100 * NS_PER_MS)
+/* As on Linux, real-time tasks leave the others a twentieth of each second. */
+#define REAL_TIME_PERIOD NS_PER_SECOND
+#define REAL_TIME_SHARE (950 * NS_PER_MS)
 /* How far behind a task must be to take the CPU as it wakes, and how far a sleep can put it. */
 #define WAKE_ADVANTAGE NS_PER_MS
 #define SLEEP_CREDIT (3 * NS_PER_MS)
@@ -129,12 +132,26 @@ u64 sched_slice(const struct task *task)
     return task->sched.policy == SCHED_RR ? ROUND_ROBIN_SLICE : TIME_MAX;
 }
 
+static void throttle_real_time(struct cpu *cpu, u64 now)
+{
+    sched_account(cpu);
+    if (now - cpu->period_start >= REAL_TIME_PERIOD) {
+        cpu->period_start = now;
+        cpu->real_time_ns = 0;
+    }
+    if (cpu->throttled != (cpu->real_time_ns >= REAL_TIME_SHARE)) {
+        cpu->throttled = !cpu->throttled;
+        cpu_request(cpu, CPU_RESCHEDULE);
+    }
+}
+
 void balance_tick(struct timer *timer)
 {
     struct cpu *cpu = CONTAINER_OF(timer, struct cpu, slice_timer);
     struct task *running = cpu->task, *waiting = queue_first(cpu);
     u64 now = clock_monotonic();
 
+    throttle_real_time(cpu, now);
     if (!waiting)
         return;
     if (running->sched.woke_another_at && now - running->sched.woke_another_at > HANDOVER_TIME)

@@ -55,6 +55,7 @@ void sched_account(struct cpu *cpu)
     task->usage.user_ns += user;
     task->usage.system_ns += system;
     cpu->user_ns += user;
+    cpu->real_time_ns += task->sched.effective_priority ? user + system : 0;
     cpu->system_ns += system;
     task->sched.virtual_runtime += (user + system) * time_weight(&task->sched) / 1024;
 }
@@ -66,7 +67,15 @@ bool cpu_is_free(void)
 
 struct task *queue_first(const struct cpu *cpu)
 {
-    return RB_MIN(run_queue, (struct run_queue *)&cpu->queue);
+    struct task *first = NULL;
+
+    for (struct task *task = RB_ROOT(&cpu->queue); task && unlikely(cpu->throttled);) {
+        bool ordinary = !task->sched.effective_priority;
+
+        first = ordinary ? task : first;
+        task = ordinary ? RB_LEFT(task, sched.node) : RB_RIGHT(task, sched.node);
+    }
+    return first ? first : RB_MIN(run_queue, (struct run_queue *)&cpu->queue);
 }
 
 void queue_lose_turn(struct task *task)

@@ -60,6 +60,8 @@ struct cpu {
     u64 accounted_until, slice_start;
     u64 user_ns, system_ns; /* As of sched_account. */
     struct timer slice_timer;
+    u64 period_start, real_time_ns; /* What real-time tasks have had of this period. */
+    bool throttled;                 /* They have had their share, and others go first. */
     RB_HEAD(timer_tree, timer) timers;
     u64 timer_programmed;
 };
