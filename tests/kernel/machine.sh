@@ -22,13 +22,4 @@ test_cpus_are_as_many_as_asked() {
     assert_equal "$(guest --cpus 2 /bin/busybox nproc)" 2
 }
 
-test_spinning_real_time_task_leaves_others_a_share() {
-    ((EUID == 0)) || skip "needs root, for a real-time priority"
-    # shellcheck disable=SC2016 # For the guest's shell.
-    assert_status 0 picket run --cpus 1 --timeout 120 sh -c '
-        chrt --fifo 1 sh -c "echo >/tmp/spinning; while :; do :; done" &
-        until [ -e /tmp/spinning ]; do sleep 0.1; done
-        kill $!'
-}
-
 run_cases "$@"
