@@ -3,7 +3,8 @@
 
 packages=(busybox-static bzip2 zip)
 parallel=$(nproc)
-patience=150
+# Two tests of bc compute for minutes under emulation.
+patience=900
 
 suite_build() {
     local source
