@@ -15,14 +15,14 @@ row null 'Null call' "$forwarded linux-vm" repeat null
 row clock 'clock_gettime' "$usual linux-vm" repeat clock
 row pread '1-byte pread' "$forwarded linux-vm" repeat pread writable/large
 row pwrite '1-byte write' "$forwarded linux-vm" repeat pwrite writable/large
-row open 'Warm open, stat and read' "$usual linux-vm" repeat open read-only/small
-row pipe 'Pipe ping-pong' "$usual linux-vm" repeat pipe
-row futex 'Futex ping-pong' "$usual linux-vm" repeat futex
-row fork 'fork and wait' "$usual linux-vm" repeat fork
-row exec 'fork and exec' "$usual linux-vm" repeat run bin/nothing
+row open 'Warm open, stat and read' "$usual" repeat open read-only/small
+row pipe 'Pipe ping-pong' "$usual" repeat pipe
+row futex 'Futex ping-pong' "$usual" repeat futex
+row fork 'fork and wait' "$usual" repeat fork
+row exec 'fork and exec' "$usual" repeat run bin/nothing
 rounds=1 row touch 'First touch of 1 GiB' "$usual" once touch
-row read '1 MiB read' "$forwarded linux-vm" repeat read writable/large
-row write '1 MiB write' "$forwarded linux-vm" repeat write writable/large
+row read '1 MiB read' "$forwarded" repeat read writable/large
+row write '1 MiB write' "$forwarded" repeat write writable/large
 row udp 'UDP round trip' "$forwarded" udp
 row udp-rr 'netperf UDP_RR' "$forwarded" netperf UDP_RR
 row tcp-rr 'netperf TCP_RR' "$forwarded" netperf TCP_RR
