@@ -67,7 +67,7 @@ row pread '1-byte pread' "$forwarded" repeat pread writable/large
 row pwrite '1-byte write' "$forwarded" repeat pwrite writable/large
 row udp 'UDP round trip' "$forwarded" udp
 row start "Start to exit of \`true\`" "$forwarded" start
-row compile 'Compile job' 'picket unhardened' script 'make -f ../../read-only/project/Makefile part1.o'
+rounds=5 row compile 'Compile job' 'picket unhardened' script 'make -f ../../read-only/project/Makefile part1.o'
 
 target 'pread pwrite' "hypercall: 1/8 of gVisor KVM's" time hypercall 0.125 gvisor-kvm
 target 'pread pwrite' 'hypercall: fewer than by exit' time hypercall 0.999 exit
