@@ -1,6 +1,8 @@
 /* Into and out of the kernel, and from one task's stack to another's. */
 #include "asm.h"
 
+#include <asm/processor-flags.h>
+
 /* A bit for each exception that pushes an error code. */
 #define PUSHES_CODE 0x60227d00
 
@@ -54,7 +56,17 @@ FUNCTION(trap_stubs)
     .endr
 
 trap_entry:
-    cld
+    /*
+     * QEMU's emulated AMD-V can deliver an injected interrupt again, anywhere in its handler, even
+     * before SWAPGS. No CPU interrupts while the flag is clear, so that is how to tell the copy.
+     */
+    testl $X86_EFLAGS_IF, REGISTERS_RFLAGS - REGISTERS_VECTOR(%rsp)
+    jnz 1f
+    cmpl $VECTOR_FIRST_INTERRUPT, (%rsp)
+    jb 1f
+    add $16, %rsp
+    iretq
+1:  cld
     save_registers
     testb $3, REGISTERS_CS(%rsp)
     jz 1f

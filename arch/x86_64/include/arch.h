@@ -22,6 +22,7 @@ struct registers {
 _Static_assert(offsetof(struct registers, r11) == REGISTERS_R11 &&
                    offsetof(struct registers, vector) == REGISTERS_VECTOR &&
                    offsetof(struct registers, cs) == REGISTERS_CS &&
+                   offsetof(struct registers, rflags) == REGISTERS_RFLAGS &&
                    offsetof(struct registers, rsp) == REGISTERS_RSP,
                "entry.S agrees");
 

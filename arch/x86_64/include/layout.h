@@ -31,9 +31,11 @@
 #define REGISTERS_R11 48
 #define REGISTERS_VECTOR 120
 #define REGISTERS_CS 144
+#define REGISTERS_RFLAGS 152
 #define REGISTERS_RSP 160
 
 /* Stands in `vector` while a system call has yet to return. */
 #define VECTOR_SYSCALL 256
+#define VECTOR_FIRST_INTERRUPT 32
 #define VECTOR_COUNT 0x50
 #define TRAP_STUB_SIZE 16
