@@ -31,7 +31,9 @@ $(LINT)/tests/% $(LINT)/bench/%: LINT_CFLAGS = $(TEST_CFLAGS) -I. -isystem $(BUI
 # Warnings are gcc's business. The analyzer's default budget takes seconds a function.
 LINT_CLANG := -w -Qunused-arguments -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=8000
 
-$(LINT)/%.tidy: % .clang-tidy | need/clang need/clang-tidy need/libseccomp-dev $(KERNEL_GENERATED) $(HOST_UAPI)
+LINT_NEEDS := $(addprefix need/,clang clang-tidy libjson-c-dev libseccomp-dev libxen-dev zlib1g-dev)
+
+$(LINT)/%.tidy: % .clang-tidy | $(LINT_NEEDS) $(KERNEL_GENERATED) $(HOST_UAPI)
 	@mkdir -p $(@D)
 	@clang $(LINT_CFLAGS) -w -Qunused-arguments -MM -MP -MT $@ -MF $@.d $<
 	@clang-tidy --quiet $< -- $(LINT_CFLAGS) $(LINT_CLANG)
