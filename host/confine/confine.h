@@ -25,7 +25,8 @@ struct confined_child {
 /* Starts QEMU with those descriptors and no others. It dies when the calling thread does. */
 struct confined_child confine_spawn_qemu(const struct qemu_needs *needs);
 
-/* For `doctor`: Landlock's ABI version, or 0 if it is of no use, and whether QEMU gets namespaces.
- */
+/* Landlock's ABI version, or 0 if it is of no use. */
 int confine_landlock_version(void);
+
+/* Whether QEMU would get namespaces of its own. */
 bool confine_has_namespaces(void);

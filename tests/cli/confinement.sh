@@ -163,6 +163,19 @@ test_host_processes() {
     assert_contained was_signalled 'kill -KILL "$(cat pid)"' start_target
 }
 
+# A script takes QEMU's place, and so its confinement.
+test_qemu_cannot_change_metadata() {
+    local before
+    make_files
+    mkdir bin
+    printf '%s\n' '#!/bin/sh' 'chmod 0 outside/file' 'touch -c -d 2001-01-01 outside/file' \
+        'echo tried; exit 1' >bin/qemu-system-x86_64
+    chmod +x bin/qemu-system-x86_64
+    before=$(snapshot)
+    assert_refused 125 tried env PATH="$PWD/bin:$PATH" picket run --vmm qemu true
+    assert_equal "$(snapshot)" "$before"
+}
+
 test_terminal_input() {
     local probe=$PROGRAMS/probe prefix
     pending_after() { SHELL=/bin/sh script -qc "$* $probe inject; $probe pending >count" /dev/null; cat count; }

@@ -8,6 +8,11 @@
 #include "host/confine/filters.h"
 #include "host/confine/rules/rules.h"
 
+/* These are newer than Debian 12's headers. */
+#define CALL_FCHMODAT2 452
+#define CALL_SETXATTRAT 463
+#define CALL_REMOVEXATTRAT 466
+
 #define OTHER_PROCESS                     \
     {                                     \
         0, SCMP_CMP_NE, FILTER_OWN_PID, 0 \
@@ -36,6 +41,7 @@ const struct rule qemu_denied_rules[] = {
     ANY(chmod),
     ANY(fchmod),
     ANY(fchmodat),
+    {.call = CALL_FCHMODAT2},
     ANY(chown),
     ANY(lchown),
     ANY(fchown),
@@ -43,6 +49,17 @@ const struct rule qemu_denied_rules[] = {
     ANY(setxattr),
     ANY(lsetxattr),
     ANY(fsetxattr),
+    {.call = CALL_SETXATTRAT},
+    ANY(removexattr),
+    ANY(lremovexattr),
+    ANY(fremovexattr),
+    {.call = CALL_REMOVEXATTRAT},
+    ANY(utime),
+    ANY(utimes),
+    ANY(futimesat),
+    ANY(utimensat),
+    /* Landlock covers this only from Linux 6.2. */
+    ANY(truncate),
     /* Large parts of the host's kernel, some of which bypass this filter. */
     ANY(io_uring_setup),
     ANY(bpf),
