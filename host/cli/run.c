@@ -1,5 +1,6 @@
 /* `picket run`: from the command line and the caller's state to a configuration. */
 #include <getopt.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -171,13 +172,21 @@ static bool parse_options(struct request *request, int count, char **words)
     }
 }
 
+/* A user who is in more groups than the guest can hold keeps the first of them. */
+static void inherit_groups(struct hc_launch *attributes)
+{
+    static gid_t groups[NGROUPS_MAX];
+    long count = must(getgroups(NGROUPS_MAX, groups), "read your groups");
+
+    attributes->group_count = (uint32_t)MIN(count, HC_MAX_GROUPS);
+    memcpy(attributes->groups, groups, attributes->group_count * sizeof(*groups));
+}
+
 static void inherit_attributes(struct hc_launch *attributes)
 {
-    int group_count = getgroups(HC_MAX_GROUPS, attributes->groups);
-
     attributes->uid = geteuid();
     attributes->gid = getegid();
-    attributes->group_count = (uint32_t)MAX(group_count, 0);
+    inherit_groups(attributes);
     attributes->umask = umask(0);
     attributes->capabilities = UINT64_MAX;
     for (int signal = 1; signal < NSIG; signal++) {

@@ -74,6 +74,11 @@ test_sizes() {
     ((total > 4900 && total <= 5120))
 }
 
+test_more_groups_than_the_guest_holds() {
+    ((EUID == 0)) || skip 'needs root'
+    assert_equal "$(setpriv --groups "$(seq -s, 300)" "${picket_run[@]}" id -G)" "$(id -g) $(echo {1..256})"
+}
+
 test_ordinary_user() {
     ((EUID == 0)) || skip 'the other cases already run as an ordinary user'
     local home
