@@ -159,7 +159,8 @@ static void enter_hierarchy(struct json_object *directories, struct hierarchy *h
 
     if (strcmp(path_resolve("/", wanted), "/") == 0)
         field_fail(field, "must name a cgroup of the container's own");
-    make_directories(directory, 0755);
+    if (make_directories(directory, 0755) < 0 && is_machine_root())
+        field_fail(field, "leads to %s, which cannot be made: %s", directory, strerror(errno));
     /* As with runc, an ordinary user does without a cgroup unless a limit needs one. */
     if (access(directory, W_OK) < 0 && !is_machine_root())
         return;

@@ -56,7 +56,8 @@ struct container container_reserve(const char *root, const char *id)
 {
     struct container container = name_container(root, id);
 
-    make_directories(root, S_IRWXU);
+    if (make_directories(root, S_IRWXU) < 0)
+        fail("cannot make %s: %s; --root names another place", root, strerror(errno));
     if (mkdir(container.directory, S_IRWXU) < 0) {
         if (errno == EEXIST)
             fail("container %s already exists", id);

@@ -47,8 +47,7 @@ void container_save(const struct container *container);
 struct json_object *container_state(const struct container *container);
 const char *container_status_name(const struct container *container);
 
-/* Connects to the control socket. The first gives -1 if the container has gone; the second fails.
- */
+/* Connect to the control socket. If the container has gone, one gives -1 and the other fails. */
 int container_try_connect(const struct container *container);
 int container_connect(const struct container *container);
 

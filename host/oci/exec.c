@@ -2,6 +2,7 @@
  * `exec`, and `ps`, which the guest answers as it would run a program. A process stays on the host
  * to stand for the program: it passes on signals, and ends with the program's status.
  */
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -105,12 +106,46 @@ static struct field process_from_words(const struct request *request, struct fie
     return process;
 }
 
+static struct field process_from_file(const struct request *request)
+{
+    if (request->operands[1] || request->directory || request->user ||
+        json_object_array_length(request->environment))
+        fail("--process gives the whole process, so it takes no program, --cwd, --env or --user");
+    return field_load(request->process_file);
+}
+
+static void write_pid_file(const struct request *request, pid_t pid)
+{
+    if (request->pid_file)
+        file_replace(request->pid_file, format_text("%d", pid));
+}
+
+/* Returns in a child, and only once the command can no longer fail. */
+static void detach(const struct request *request)
+{
+    int gate[2];
+    char token;
+
+    must(pipe2(gate, O_CLOEXEC), "create a pipe");
+    pid_t child = (pid_t)must(fork(), "start a process");
+
+    if (child) {
+        write_pid_file(request, child);
+        must(write(gate[1], "", 1), "start a process");
+        quit(0);
+    }
+    close(gate[1]);
+    if (read(gate[0], &token, 1) != 1)
+        quit(EXIT_FAILED);
+    close(gate[0]);
+}
+
 int oci_exec(const struct request *request)
 {
     struct container container = container_open(request->root, request->operands[0], false);
     struct field model = field_get(container.spec, "process");
-    struct field field = request->process_file ? field_load(request->process_file)
-                                               : process_from_words(request, model);
+    struct field field =
+        request->process_file ? process_from_file(request) : process_from_words(request, model);
     struct config_process process = process_read(field, model, container.root);
 
     container_expect(&container, STATUS_RUNNING);
@@ -119,14 +154,13 @@ int oci_exec(const struct request *request)
     /* In the foreground the program has the caller's terminal, as under `picket run`. */
     int terminal = request->detach ? console_create(field, request->console_socket) : -1;
     int socket = container_connect(&container), signal_fd = supervise_take_signals();
-    pid_t child = request->detach ? (pid_t)must(fork(), "start a process") : 0;
 
-    if (request->pid_file && (child || !request->detach))
-        file_replace(request->pid_file, format_text("%d", child ?: getpid()));
-    if (child)
-        return 0;
-    if (request->detach)
+    if (request->detach) {
+        detach(request);
         console_detach(terminal);
+    } else {
+        write_pid_file(request, getpid());
+    }
     return stand_in(socket, signal_fd, &process);
 }
 

@@ -44,6 +44,12 @@ void policy_check_process(struct field process)
     check_apparmor(field_get(process, "apparmorProfile"));
 }
 
+static void refuse_limit(struct field limit)
+{
+    if (field_limit(limit))
+        field_fail(limit, "is not supported by picket");
+}
+
 static void check_device(struct field path)
 {
     static const char *const own[] = {"/dev/null",   "/dev/zero",    "/dev/full",
@@ -64,6 +70,7 @@ void policy_check(struct field spec)
         "linux.netDevices",
         "linux.timeOffsets",
         "linux.resources.blockIO",
+        "linux.resources.cpu.idle",
         "linux.resources.cpu.realtimeRuntime",
         "linux.resources.network",
         NULL,
@@ -76,6 +83,8 @@ void policy_check(struct field spec)
     if (strcmp(field_text_or(personality, "LINUX"), "LINUX") != 0)
         field_fail(personality, "must be LINUX: picket runs only 64-bit programs");
     refuse_any(spec, unsupported);
+    refuse_limit(field_get(spec, "linux.resources.memory.kernel"));
+    refuse_limit(field_get(spec, "linux.resources.memory.kernelTCP"));
     FOR_EACH_ELEMENT(device, field_get(spec, "linux.devices"))
         check_device(field_get(device, "path"));
     policy_check_seccomp(field_get(spec, "linux.seccomp"));

@@ -94,8 +94,8 @@ static void limit_memory(struct json_object *directories, struct field memory)
     bool unified = cgroup_is_unified();
     const char *swap_file = unified ? "memory.swap.max" : "memory.memsw.limit_in_bytes";
 
-    if (total && total < bytes)
-        field_fail(with_swap, "must not be less than the limit, which it includes");
+    if (total && (!bytes || total < bytes))
+        field_fail(with_swap, "needs a limit that is no greater, since it includes that");
     if (!directory)
         return;
     if (bytes)

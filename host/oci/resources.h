@@ -1,5 +1,4 @@
-/* `linux.resources`. The guest keeps to the limits on memory and tasks, and the cgroup to the rest.
- */
+/* `linux.resources`. The guest limits memory and tasks, and the cgroup the rest. */
 #pragma once
 
 #include "host/config.h"

@@ -60,19 +60,26 @@ char *file_first_line(const char *path)
 void file_replace(const char *path, const char *text)
 {
     char *draft = format_text("%s.%d", path, getpid());
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 
-    if (write_and_close(open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644), text) < 0 ||
-        rename(draft, path) < 0)
-        fail("cannot write %s: %s", path, strerror(errno));
+    if (write_and_close(fd, text) < 0 || rename(draft, path) < 0) {
+        const char *problem = strerror(errno);
+
+        if (fd >= 0)
+            unlink(draft);
+        fail("cannot write %s: %s", path, problem);
+    }
     free(draft);
 }
 
-void make_directories(const char *path, mode_t mode)
+int make_directories(const char *path, mode_t mode)
 {
     for (const char *end = path; *end;) {
         end = strchrnul(end + 1, '/');
-        mkdir(format_text("%.*s", (int)(end - path), path), mode);
+        if (mkdir(format_text("%.*s", (int)(end - path), path), mode) < 0 && errno != EEXIST)
+            return -1;
     }
+    return 0;
 }
 
 static int socket_create(void)

@@ -19,8 +19,8 @@ char *file_first_line(const char *path);
 /* Puts a file in place, so that no reader sees only a part of it. */
 void file_replace(const char *path, const char *text);
 
-/* As mkdir -p. A failure shows when the directory is used. */
-void make_directories(const char *path, mode_t mode);
+/* As mkdir -p. Gives -1, and sets errno, on failure. */
+int make_directories(const char *path, mode_t mode);
 
 /* These take paths of any length. Connecting gives -1, and sets errno, on failure. */
 int socket_connect(const char *path);

@@ -49,6 +49,18 @@ test_exec() {
     assert_output ready
 }
 
+test_failed_exec_runs_and_leaves_nothing() {
+    start_bundle 'exec sleep 1000'
+    mkdir taken
+    # The pipe stays open for as long as anything that the command started.
+    assert_match "$(runtime exec --detach --pid-file taken box echo ran 2>&1 || true)" \
+        '^picket: cannot write taken: Is a directory$'
+    assert_equal "$(echo taken*)" taken
+    jq .process config.json >process
+    assert_fails 'takes no program' exec --process process box true
+    assert_fails 'takes no .*--user' exec --process process --user 1000 box
+}
+
 descriptors_are() {
     local descriptors=("/proc/$(<pid)/fd/"*)
     (($(stat -L -c %F "${descriptors[@]}" 2>/dev/null | grep -c 'fifo\|socket') <= $1))
@@ -115,6 +127,13 @@ test_bad_command_lines() {
     assert_fails 'cannot read .*config.json' --log log --log-format json create box
     assert_match "$(jq -r '.level + " " + .msg' log)" '^error cannot read'
     runtime delete --force box
+}
+
+test_state_directory_that_may_not_be_made() {
+    go_public
+    mkdir -m 555 closed
+    assert_status 125 as_ordinary_user picket --root closed/state create box
+    assert_match "$(<stderr)" 'cannot make closed/state: Permission denied'
 }
 
 test_features() {

@@ -139,6 +139,10 @@ test_what_cannot_be_honoured_is_refused() {
     refuse '.process.apparmorProfile = "mine"' 'process.apparmorProfile is mine'
     refuse '.process.selinuxLabel = "a:b:c"' 'process.selinuxLabel is not supported'
     refuse '.linux.resources.blockIO.weight = 10' 'linux.resources.blockIO is not supported'
+    refuse '.linux.resources.cpu.idle = 1' 'linux.resources.cpu.idle is not supported'
+    refuse '.linux.resources.memory += {kernel: -1, kernelTCP: 1000000}' \
+        'linux.resources.memory.kernelTCP is not supported'
+    refuse '.linux.resources.memory = {swap: 134217728}' 'linux.resources.memory.swap needs a limit'
     refuse '.linux.resources.cpu.quota = 50000' 'linux.resources.cpu.quota needs a cgroup'
     refuse '.linux.devices = [{path: "/dev/fuse"}]' 'linux.devices\[0].path is /dev/fuse'
     refuse '.linux.sysctl["kernel.shmmax"] = "1"' 'linux.sysctl.kernel.shmmax is not supported'
