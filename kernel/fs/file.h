@@ -35,7 +35,6 @@ struct file_ops {
     /* These may sleep. `position` is to be used and advanced by files that have `seek`. */
     long (*read)(struct file *file, struct iter *to, u64 *position);
     long (*write)(struct file *file, struct iter *from, u64 *position);
-    long (*seek)(struct file *file, i64 offset, int whence);
     long (*ioctl)(struct file *file, unsigned request, void *argument);
     /* Commands that not every file has, such as F_GETPIPE_SZ. -EINVAL for an unknown one. */
     long (*fcntl)(struct file *file, int command, unsigned long argument);
@@ -43,6 +42,7 @@ struct file_ops {
     int (*allocate)(struct file *file, int mode, u64 offset, u64 length);
 
     /* These may not. */
+    long (*seek)(struct file *file, i64 offset, int whence);
     u32 (*poll)(struct file *file, struct poller *poller);
     /* Gives the pages to map, or an error pointer. NULL means fresh zero pages, as /dev/zero has.
      */

@@ -99,6 +99,13 @@ struct directory_record {
 extern const struct file_ops directory_ops;
 long directory_read(struct file *file, struct iter *to, u64 *position);
 long directory_seek(struct file *file, i64 offset, int whence);
+
+/* Files such as an eventfd take lseek, but no transfer at an offset. */
+static inline bool file_has_position(const struct file *file)
+{
+    return file->ops->seek && (file->inode->mode & S_IFMT);
+}
+
 /* The `sync` of a file that is stored nowhere else. */
 int file_sync_in_memory(struct file *file, bool data_only);
 

@@ -354,11 +354,14 @@ static int test(struct file *file, const struct lock *wanted, struct flock *answ
     } else {
         error = ask_host(locks, wanted, &found);
     }
-    if (found.type == F_UNLCK)
-        answer->l_type = F_UNLCK;
-    else
-        *answer =
-            (struct flock){(short)found.type, SEEK_SET, (i64)found.start, (i64)found.length, pid};
+    /* Field by field, so that the padding stays the program's own. */
+    answer->l_type = (short)found.type;
+    if (found.type != F_UNLCK) {
+        answer->l_whence = SEEK_SET;
+        answer->l_start = (i64)found.start;
+        answer->l_len = (i64)found.length;
+        answer->l_pid = pid;
+    }
     return error;
 }
 

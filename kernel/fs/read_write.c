@@ -1,5 +1,5 @@
 /* The read and write family, seeking and syncing. */
-#include "kernel/fs/walk.h"
+#include "kernel/fs/internal.h"
 
 #include "kernel/syscall/syscall.h"
 
@@ -18,7 +18,7 @@ static inline long transfer(struct file *file, enum direction direction, struct 
 {
     __auto_type move = direction == READING ? file->ops->read : file->ops->write;
 
-    if (position && !file->ops->seek)
+    if (position && !file_has_position(file))
         return -ESPIPE;
     if (!(direction == READING ? file->readable : file->writable))
         return -EBADF;
@@ -190,38 +190,38 @@ SYSCALL(fdatasync, int, fd)
     return sync_descriptor(fd, true);
 }
 
-/* 0 for a file that has a position, else the error that advice about it gets. */
-static long check_advice(int fd)
+/* The mode of the file at `fd`, or -EBADF. */
+static long mode_at(int fd)
 {
-    struct dentry *dentry = fd_lookup(fd);
+    const struct file *file = fd_table_find(current->files, fd);
 
-    if (pointer_error(dentry))
-        return pointer_error(dentry);
-    u32 mode = dentry->inode->mode;
-
-    dentry_put(dentry);
-    return S_ISFIFO(mode) ? -ESPIPE : 0;
+    return file && !(file->flags & O_PATH) ? (long)file->inode->mode : -EBADF;
 }
 
-SYSCALL_LIMIT(sync_file_range, "waiting syncs the whole file; without a wait it does nothing");
+SYSCALL_LIMIT(sync_file_range,
+              "SYNC_FILE_RANGE_WAIT_AFTER syncs the whole file; the other flags do nothing");
 SYSCALL(sync_file_range, int, fd, long, offset, long, length, unsigned, flags)
 {
-    long error = check_advice(fd);
+    long mode = mode_at(fd);
 
-    if (error)
-        return error;
+    if (mode < 0)
+        return mode;
     if ((flags & ~SYNC_FILE_RANGE_WRITE_AND_WAIT) || offset < 0 || length < 0 ||
         offset + length < 0)
         return -EINVAL;
+    if (!S_ISREG(mode) && !S_ISDIR(mode))
+        return -ESPIPE;
     return flags & SYNC_FILE_RANGE_WAIT_AFTER ? sync_descriptor(fd, true) : 0;
 }
 
 SYSCALL_LIMIT(fadvise64, "the advice is checked and not used");
 SYSCALL(fadvise64, int, fd, long, offset, long, length, unsigned, advice)
 {
-    long error = check_advice(fd);
+    long mode = mode_at(fd);
 
-    return !error && (length < 0 || advice > POSIX_FADV_NOREUSE) ? -EINVAL : error;
+    if (mode < 0 || S_ISFIFO(mode))
+        return mode < 0 ? mode : -ESPIPE;
+    return length < 0 || advice > POSIX_FADV_NOREUSE ? -EINVAL : 0;
 }
 
 SYSCALL_LIMIT(readahead, "the advice is checked and not used");

@@ -28,7 +28,7 @@ static int end_open(struct end *end, int fd, i64 *user_offset, bool writing)
         return -EBADF;
     if (!user_offset)
         return 0;
-    if (!end->file->ops->seek)
+    if (!file_has_position(end->file))
         return -ESPIPE;
     if (copy_from_user(&end->offset, user_offset, sizeof(end->offset)))
         return -EFAULT;
@@ -143,8 +143,8 @@ static long send_to_pipe(struct end *from, struct end *to, size_t length, bool n
     if (room < 0)
         return room;
     length = MIN(length, (size_t)room);
-    return from->file->ops->seek ? send_range(from, to, length)
-                                 : send_copy(from->file, NULL, to, length);
+    return file_has_position(from->file) ? send_range(from, to, length)
+                                         : send_copy(from->file, NULL, to, length);
 }
 
 /* Sleeps. */
@@ -156,7 +156,7 @@ static long send_file(struct end *from, struct end *to, size_t length)
         return 0;
     if (file_is_pipe(to->file) && !S_ISFIFO(from->file->inode->mode))
         return send_to_pipe(from, to, length, false);
-    return from->file->ops->seek ? send_range(from, to, length) : -EINVAL;
+    return file_has_position(from->file) ? send_range(from, to, length) : -EINVAL;
 }
 
 SYSCALL(sendfile, int, out_fd, int, in_fd, i64 *, offset, size_t, length)

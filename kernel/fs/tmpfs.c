@@ -248,7 +248,7 @@ struct file *tmpfs_open_unlinked(const char *name, u64 size)
     return file;
 }
 
-SYSCALL_LIMIT(memfd_create, "no MFD_HUGETLB");
+SYSCALL_LIMIT(memfd_create, "no MFD_HUGETLB, MFD_EXEC or MFD_NOEXEC_SEAL");
 SYSCALL(memfd_create, const char *, user_name, unsigned, flags)
 {
     char name[sizeof(MEMFD_PREFIX) - 1 + MEMFD_NAME_SIZE] = MEMFD_PREFIX;

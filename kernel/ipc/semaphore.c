@@ -3,6 +3,7 @@
 
 #include "kernel/event/poll.h"
 #include "kernel/ipc/semaphore_set.h"
+#include "kernel/mm/page.h"
 #include "kernel/syscall/syscall.h"
 
 /* A request must wait. It is no errno. */
@@ -25,7 +26,8 @@ static struct adjustments *adjustments_for(struct semaphore_set *set)
     LIST_FOREACH(adjustments, &process->semaphore_undo->adjustments, process_link)
         if (adjustments->set == set)
             return adjustments;
-    adjustments = kzalloc(sizeof(*adjustments) + set->count * sizeof(short));
+    adjustments =
+        memory_is_short() ? NULL : kzalloc(sizeof(*adjustments) + set->count * sizeof(short));
     if (adjustments) {
         adjustments->set = set;
         LIST_INSERT_HEAD(&set->adjustments, adjustments, set_link);

@@ -70,6 +70,13 @@ static struct vm_object *attachment_mmap(struct file *file)
     return segment_pages(file->data);
 }
 
+static int attachment_allocate(struct file *file, int mode, u64 offset, u64 length)
+{
+    struct file *memory = ((struct segment *)file->data)->memory;
+
+    return memory->ops->allocate(memory, mode, offset, length);
+}
+
 static void attachment_release(struct file *file)
 {
     struct segment *segment = file->data;
@@ -79,8 +86,11 @@ static void attachment_release(struct file *file)
     segment_destroy_if_due(segment);
 }
 
-static const struct file_ops attachment_ops = {.mmap = attachment_mmap,
-                                               .release = attachment_release};
+static const struct file_ops attachment_ops = {
+    .allocate = attachment_allocate,
+    .mmap = attachment_mmap,
+    .release = attachment_release,
+};
 
 static long segment_map(struct segment *segment, u64 address, int flags)
 {

@@ -4,6 +4,7 @@
 #include "kernel/net/proc.h"
 #include "kernel/pseudo/tree.h"
 
+#include <linux/fs.h>
 #include <linux/oom.h>
 
 static struct dentry *executable_of(struct task *task, int number)
@@ -43,9 +44,17 @@ static int next_descriptor(struct task *task, int from)
     return task->files ? fd_table_next(task->files, from) : -1;
 }
 
+static long position_of(struct file *file)
+{
+    bool on_host = (file->position_on_host || file->shares_position) && file->ops->seek;
+    long position = on_host ? file->ops->seek(file, 0, SEEK_CUR) : (long)file->position;
+
+    return MAX(position, 0);
+}
+
 static void show_fdinfo(struct text *text)
 {
-    const struct file *file = file_of(text->task, text->number);
+    struct file *file = file_of(text->task, text->number);
 
     if (!file) {
         text->error = -ENOENT;
@@ -53,7 +62,7 @@ static void show_fdinfo(struct text *text)
     }
     bool closes = fd_table_closes_on_exec(text->task->files, text->number);
 
-    text_print(text, "pos:\t%ld\nflags:\t0%o\nmnt_id:\t%u\nino:\t%lu\n", file->position,
+    text_print(text, "pos:\t%ld\nflags:\t0%o\nmnt_id:\t%u\nino:\t%lu\n", position_of(file),
                file->flags | (closes ? O_CLOEXEC : 0), file->inode->mount->id, file->inode->number);
 }
 

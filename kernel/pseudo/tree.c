@@ -214,7 +214,11 @@ static long node_read_magic_link(struct dentry *link, char *buffer)
 /* Opening with O_TRUNC must work, as the shell's redirection uses it. */
 static int node_change(struct dentry *dentry, struct file *file, const struct change *change)
 {
-    return change->fields & (CHANGE_MODE | CHANGE_OWNER) ? -EPERM : 0;
+    if (change->fields & (CHANGE_MODE | CHANGE_OWNER))
+        return -EPERM;
+    if (change->fields == CHANGE_TIMES)
+        inode_apply_change(dentry->inode, change);
+    return 0;
 }
 
 /* Programs count their threads by the links of the task directory. */

@@ -345,3 +345,22 @@ TEST(memory_devices)
     CHECK_EXITS(IN_CHILD(*shared = 'x'), 0);
     CHECK_EQ(*shared, 'x');
 }
+
+TEST(fdinfo_follows_an_append)
+{
+    write_file("file", "abc");
+    int fd = OK(open("file", O_WRONLY | O_APPEND));
+
+    put(fd, "de");
+    CHECK(strstr(read_file(formatted("/proc/self/fdinfo/%d", fd)), "pos:\t5\n"));
+}
+
+TEST(times_can_be_set)
+{
+    int fd = OK(open("/proc/self/comm", O_RDONLY));
+    struct stat status;
+
+    OK(futimens(fd, (struct timespec[]){{1, 0}, {2, 0}}));
+    OK(fstat(fd, &status));
+    CHECK_EQ(status.st_mtime, 2);
+}

@@ -201,3 +201,15 @@ TEST(full_queue_blocks_and_removal_wakes)
     OK(msgctl(id, IPC_RMID, NULL));
     CHECK_EXITS(child, 0);
 }
+
+TEST(shared_memory_can_be_punched)
+{
+    int segment = OK(shmget(IPC_PRIVATE, 2 * PAGE, 0600));
+    char *bytes = OK(shmat(segment, NULL, 0));
+
+    OK(shmctl(segment, IPC_RMID, NULL));
+    memset(bytes, 1, 2 * PAGE);
+    OK(madvise(bytes, PAGE, MADV_REMOVE));
+    CHECK(all_bytes_are(bytes, PAGE, 0));
+    CHECK(all_bytes_are(bytes + PAGE, PAGE, 1));
+}
