@@ -11,11 +11,13 @@ static int set_flags(int fd, struct file *file, unsigned flags)
 {
     if ((flags & O_NOATIME & ~file->flags) && !inode_is_own(file->inode))
         return -EPERM;
-    int error = (flags ^ file->flags) & FASYNC ? file_set_async(file, fd, flags & FASYNC) : 0;
+    int error = file_set_async(file, fd, flags & FASYNC);
 
-    if (!error)
-        file->flags = (file->flags & ~SETTABLE_FLAGS) | (flags & SETTABLE_FLAGS);
-    return error;
+    /* As on Linux, F_GETFL is the only way to tell that a file has refused O_ASYNC. */
+    if (error && error != -ENOTTY)
+        return error;
+    file->flags = (file->flags & ~SETTABLE_FLAGS) | (flags & SETTABLE_FLAGS);
+    return 0;
 }
 
 static long control_open_file(int fd, struct file *file, int command, unsigned long argument)
@@ -80,13 +82,15 @@ SYSCALL(fcntl, int, fd, int, command, unsigned long, argument)
     return result;
 }
 
-static int switch_flag(int fd, struct file *file, unsigned flag, const int *user)
+static int switch_flag(int fd, struct file *file, unsigned request, const int *user)
 {
     int on;
 
     if (get_user(&on, user))
         return -EFAULT;
-    return set_flags(fd, file, on ? file->flags | flag : file->flags & ~flag);
+    if (request == FIOASYNC)
+        return file_set_async(file, fd, on);
+    return set_flags(fd, file, (file->flags & ~O_NONBLOCK) | (on ? O_NONBLOCK : 0));
 }
 
 static int report_unread(struct file *file, int *user)
@@ -105,9 +109,8 @@ static long control_device(int fd, struct file *file, unsigned request, void *ar
         fd_set_close_on_exec(fd, request == FIOCLEX);
         return 0;
     case FIONBIO:
-        return switch_flag(fd, file, O_NONBLOCK, argument);
     case FIOASYNC:
-        return switch_flag(fd, file, FASYNC, argument);
+        return switch_flag(fd, file, request, argument);
     case FIONREAD:
         if (S_ISREG(file->inode->mode) && file->ops->seek)
             return report_unread(file, argument);

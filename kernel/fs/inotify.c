@@ -206,6 +206,11 @@ static const struct file_ops inotify_ops = {
     .release = inotify_release,
 };
 
+bool file_is_inotify(const struct file *file)
+{
+    return file->ops == &inotify_ops;
+}
+
 SYSCALL(inotify_init1, int, flags)
 {
     if (flags & ~(IN_CLOEXEC | IN_NONBLOCK))
@@ -235,7 +240,7 @@ static struct inotify *inotify_at(int fd)
 
     if (!file)
         return error_pointer(-EBADF);
-    return file->ops == &inotify_ops ? file->data : error_pointer(-EINVAL);
+    return file_is_inotify(file) ? file->data : error_pointer(-EINVAL);
 }
 
 static int set_watch(struct inotify *inotify, struct inode *inode, u32 mask)

@@ -120,7 +120,7 @@ bool stream_allows(const struct file *file, unsigned stream_flags);
 
 /* F_SETOWN and its kin. */
 long file_owner_control(struct file *file, int command, unsigned long argument);
-/* Turns O_ASYNC on or off. */
+/* Turns O_ASYNC on or off. -ENOTTY for a kind of file that sends no signals. */
 int file_set_async(struct file *file, int fd, bool on);
 void file_owner_release(struct file *file);
 
@@ -143,6 +143,7 @@ void locks_admit_host(struct inode *inode);
 /* inotify. */
 
 extern unsigned inotify_watch_count;
+bool file_is_inotify(const struct file *file);
 
 /* Tells those who watch `inode`. With a `name`, the event is about that entry of it. */
 void notify_inode(struct inode *inode, u32 mask, const char *name, u32 cookie);

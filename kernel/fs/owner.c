@@ -98,10 +98,22 @@ static void stop_waiting(struct file_owner *owner)
         waiter_remove(&owner->waiters[i].waiter);
 }
 
+/* As on Linux. A signalfd, or an epoll set that holds one, would answer each signal with another.
+ */
+static bool can_signal(const struct file *file)
+{
+    u32 mode = file->inode->mode;
+
+    return file->ops->poll &&
+           (S_ISFIFO(mode) || S_ISSOCK(mode) || S_ISCHR(mode) || file_is_inotify(file));
+}
+
 int file_set_async(struct file *file, int fd, bool on)
 {
-    if (!file->ops->poll)
+    if (on == !!(file->flags & FASYNC))
         return 0;
+    if (!can_signal(file))
+        return -ENOTTY;
     struct file_owner *owner = owner_of(file);
 
     if (!owner)

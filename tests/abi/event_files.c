@@ -3,6 +3,7 @@
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/sendfile.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 
@@ -167,4 +168,43 @@ TEST(signalfd_wakes_epoll_and_outlives_who_added_it)
     OK(kill(child, SIGUSR1));
     CHECK_EXITS(child, 0);
     OK(epoll_ctl(set, EPOLL_CTL_DEL, fd, NULL));
+}
+
+static void check_sends_no_signal(int fd)
+{
+    OK(fcntl(fd, F_SETOWN, getpid()));
+    OK(fcntl(fd, F_SETSIG, SIGRTMIN));
+    OK(fcntl(fd, F_SETFL, O_ASYNC));
+    OK(raise(SIGUSR1));
+    take_signal(SIGUSR1);
+    CHECK(!is_pending(SIGRTMIN));
+    CHECK_EQ(fcntl(fd, F_GETFL) & O_ASYNC, 0);
+    CHECK_ERRNO(ioctl(fd, FIOASYNC, &(int){1}), ENOTTY);
+}
+
+/* Otherwise each signal would make a signalfd send the next. */
+TEST(no_signal_driven_io)
+{
+    sigset_t set = set_of(SIGUSR1);
+    int signals = OK(signalfd(-1, &set, 0)), watcher = OK(epoll_create1(0));
+
+    block_signal(SIGUSR1);
+    block_signal(SIGRTMIN);
+    OK(epoll_ctl(watcher, EPOLL_CTL_ADD, signals, &(struct epoll_event){.events = EPOLLIN}));
+    check_sends_no_signal(signals);
+    check_sends_no_signal(watcher);
+    check_sends_no_signal(OK(eventfd(0, 0)));
+    check_sends_no_signal(OK(open("file", O_CREAT | O_RDWR, 0600)));
+}
+
+TEST(no_position)
+{
+    int fd = OK(eventfd(1, 0));
+    uint64_t count = 1;
+
+    CHECK_EQ(lseek(fd, 8, SEEK_SET), 0);
+    CHECK_ERRNO(pread(fd, &count, sizeof(count), 0), ESPIPE);
+    CHECK_ERRNO(pwrite(fd, &count, sizeof(count), 0), ESPIPE);
+    CHECK_ERRNO(sendfile(OK(open("file", O_CREAT | O_RDWR, 0600)), fd, NULL, 8), EINVAL);
+    CHECK_EQ(count_from(fd), 1);
 }

@@ -1,4 +1,5 @@
 #include "file.h"
+#include "tools.h"
 
 #include <poll.h>
 #include <sys/inotify.h>
@@ -101,4 +102,17 @@ TEST(options)
     EXPECT(id, IN_ATTRIB, "");
     EXPECT(id, IN_IGNORED, "");
     expect_no_more();
+}
+
+TEST(signal_driven)
+{
+    int fd = OK(inotify_init());
+    sigset_t set = set_of(SIGIO);
+
+    block_signal(SIGIO);
+    OK(inotify_add_watch(fd, ".", IN_CREATE));
+    OK(fcntl(fd, F_SETOWN, getpid()));
+    OK(ioctl(fd, FIOASYNC, &(int){1}));
+    write_file("file", "");
+    CHECK_EQ(sigwaitinfo(&set, NULL), SIGIO);
 }
