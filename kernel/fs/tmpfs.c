@@ -162,7 +162,7 @@ static int tmpfs_list(struct file *directory, struct listing *listing)
 
 static int tmpfs_refresh(struct dentry *dentry)
 {
-    dentry->inode->blocks = tmpfs_inode(dentry->inode)->object.page_count * PAGE_SIZE / SECTOR_SIZE;
+    dentry->inode->blocks = tmpfs_pages_held(tmpfs_inode(dentry->inode)) * PAGE_SIZE / SECTOR_SIZE;
     return 0;
 }
 
@@ -184,7 +184,7 @@ static void tmpfs_release(struct inode *inode)
 {
     struct tmpfs_inode *node = tmpfs_inode(inode);
 
-    if (node->object.page_count)
+    if (tmpfs_pages_held(node))
         tmpfs_clear(node, 0, PAGES_END);
     tmpfs_free_xattrs(node);
 }

@@ -6,6 +6,7 @@
 struct tmpfs_inode {
     struct inode inode;
     struct vm_object object;
+    struct vm_object set_aside; /* Zero pages that fallocate reserved past the end of the file. */
     unsigned seals;
     LIST_HEAD(, tmpfs_xattr) xattrs;
 };
@@ -13,6 +14,11 @@ struct tmpfs_inode {
 static inline struct tmpfs_inode *tmpfs_inode(struct inode *inode)
 {
     return CONTAINER_OF(inode, struct tmpfs_inode, inode);
+}
+
+static inline size_t tmpfs_pages_held(const struct tmpfs_inode *node)
+{
+    return node->object.page_count + node->set_aside.page_count;
 }
 
 bool is_tmpfs(const struct inode *inode);

@@ -15,15 +15,16 @@ static struct tmpfs_inode *node_of(struct vm_object *object)
 
 static void count_pages(struct tmpfs_inode *node, size_t before)
 {
-    tmpfs_page_count += node->object.page_count - before;
-    node->inode.mount->page_count += node->object.page_count - before;
+    tmpfs_page_count += tmpfs_pages_held(node) - before;
+    node->inode.mount->page_count += tmpfs_pages_held(node) - before;
 }
 
 /* Takes over `page`, which is NULL if memory ran out. */
-static int add_page(struct tmpfs_inode *node, u64 index, struct page *page)
+static int add_page(struct tmpfs_inode *node, struct vm_object *object, u64 index,
+                    struct page *page)
 {
     const struct mount *mount = node->inode.mount;
-    size_t before = node->object.page_count;
+    size_t before = tmpfs_pages_held(node);
 
     if (!page)
         return -ENOMEM;
@@ -31,30 +32,48 @@ static int add_page(struct tmpfs_inode *node, u64 index, struct page *page)
         page_put(page);
         return -ENOSPC;
     }
-    int error = vm_object_insert(&node->object, index, page);
+    int error = vm_object_insert(object, index, page);
 
     count_pages(node, before);
     return error;
 }
 
-static int add_zero_page(struct vm_object *object, u64 index)
+/* The page that was set aside for `index`, which becomes the caller's; or NULL. */
+static struct page *take_set_aside(struct tmpfs_inode *node, u64 index)
 {
-    return add_page(node_of(object), index, page_alloc_zeroed());
+    struct page *page = node->set_aside.page_count ? vm_object_find(&node->set_aside, index) : NULL;
+    size_t before = tmpfs_pages_held(node);
+
+    if (page) {
+        page_get(page);
+        vm_object_drop(&node->set_aside, index, index + 1, false);
+        count_pages(node, before);
+    }
+    return page;
+}
+
+static int add_zero_page(struct tmpfs_inode *node, struct vm_object *object, u64 index)
+{
+    struct page *page = take_set_aside(node, index);
+
+    return add_page(node, object, index, page ? page : page_alloc_zeroed());
 }
 
 void tmpfs_clear(struct tmpfs_inode *node, u64 start, u64 end)
 {
-    size_t before = node->object.page_count;
+    size_t before = tmpfs_pages_held(node);
 
     pages_clear(&node->object, start, end, end == PAGES_END);
+    if (node->set_aside.page_count)
+        pages_clear(&node->set_aside, start, end, false);
     count_pages(node, before);
 }
 
 static int tmpfs_fill(struct vm_object *object, u64 index)
 {
-    const struct inode *inode = &node_of(object)->inode;
+    struct tmpfs_inode *node = node_of(object);
 
-    return index < pages_for(inode->size) ? add_zero_page(object, index) : -ENXIO;
+    return index < pages_for(node->inode.size) ? add_zero_page(node, object, index) : -ENXIO;
 }
 
 /* There is nowhere to store to, but this is when a write through a mapping shows in the times. */
@@ -103,9 +122,11 @@ static long tmpfs_read(struct file *file, struct iter *to, u64 *position)
 /* The page joins the file only once it is filled, so only what the write leaves needs zeroing. */
 static long write_new_page(struct tmpfs_inode *node, u64 offset, struct iter *from)
 {
-    struct page *page = tmpfs_has_room() ? page_alloc() : NULL;
+    struct page *page = take_set_aside(node, offset >> PAGE_SHIFT);
     size_t start = offset % PAGE_SIZE;
 
+    if (!page && tmpfs_has_room())
+        page = page_alloc();
     if (!page)
         return -ENOSPC;
     char *bytes = page_data(page);
@@ -116,7 +137,7 @@ static long write_new_page(struct tmpfs_inode *node, u64 offset, struct iter *fr
     if (count > 0 && !faulted) {
         memset(bytes, 0, start);
         memset(bytes + start + count, 0, PAGE_SIZE - start - count);
-        return add_page(node, offset >> PAGE_SHIFT, page) ? -ENOSPC : count;
+        return add_page(node, &node->object, offset >> PAGE_SHIFT, page) ? -ENOSPC : count;
     }
     if (count > 0)
         memcpy((char *)page_data(faulted) + start, bytes + start, count);
@@ -176,22 +197,33 @@ int tmpfs_change(struct dentry *dentry, struct file *file, const struct change *
     struct inode *inode = dentry->inode;
     struct tmpfs_inode *node = tmpfs_inode(inode);
 
-    if ((change->fields & CHANGE_SIZE) && change->size != inode->size) {
-        if (node->seals & (change->size < inode->size ? F_SEAL_SHRINK : F_SEAL_GROW))
+    if (change->fields & CHANGE_SIZE) {
+        bool growing = change->size > inode->size;
+
+        if (change->size != inode->size && (node->seals & (growing ? F_SEAL_GROW : F_SEAL_SHRINK)))
             return -EPERM;
-        tmpfs_clear(node, MIN(change->size, inode->size), PAGES_END);
+        /* A mapping may have written past the old end, in its page. */
+        if (growing)
+            tmpfs_clear(node, inode->size, ALIGN_UP(inode->size, PAGE_SIZE));
+        else
+            tmpfs_clear(node, change->size, PAGES_END);
     }
     inode_apply_change(inode, change);
     return 0;
 }
 
-static int reserve_pages(struct vm_object *object, u64 first, u64 end)
+/* The file is about to have `size` bytes. */
+static int reserve_pages(struct tmpfs_inode *node, u64 first, u64 end, u64 size)
 {
     if (end - first > memory_usage.total)
         return -ENOSPC;
-    for (u64 index = first; index < end; index++)
-        if (!vm_object_find(object, index) && (!tmpfs_has_room() || add_zero_page(object, index)))
+    for (u64 index = first; index < end; index++) {
+        struct vm_object *object = index < pages_for(size) ? &node->object : &node->set_aside;
+
+        if (!vm_object_find(object, index) &&
+            (!tmpfs_has_room() || add_zero_page(node, object, index)))
             return -ENOSPC;
+    }
     return 0;
 }
 
@@ -212,14 +244,13 @@ static int tmpfs_allocate(struct file *file, int mode, u64 offset, u64 length)
     }
     if ((node->seals & F_SEAL_GROW) && end > inode->size)
         return -EPERM;
-    /* An object holds no pages past the end of its file. */
     u64 size = mode & FALLOC_FL_KEEP_SIZE ? inode->size : MAX(inode->size, end);
-    int error = offset < size
-                    ? reserve_pages(&node->object, offset >> PAGE_SHIFT, pages_for(MIN(end, size)))
-                    : 0;
+    int error = reserve_pages(node, offset >> PAGE_SHIFT, pages_for(end), size);
 
     if (error) {
-        tmpfs_clear(node, inode->size, PAGES_END);
+        if (end > inode->size)
+            tmpfs_clear(node, MAX(inode->size, ALIGN_DOWN(offset, PAGE_SIZE)),
+                        ALIGN_UP(end, PAGE_SIZE));
         return error;
     }
     inode->size = size;

@@ -148,6 +148,32 @@ TEST(allocating)
     CHECK_ERRNO(fallocate(OK(open("file", O_RDONLY)), 0, 0, 1), EBADF);
 }
 
+static long pages_of(int fd)
+{
+    return status_of_fd(fd).st_blocks * 512 / PAGE;
+}
+
+TEST(allocating_past_the_end)
+{
+    int fd = OK(memfd_create("file", 0));
+
+    OK(fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, 6 * PAGE));
+    CHECK_EQ(status_of_fd(fd).st_size, 0);
+    CHECK_EQ(pages_of(fd), 6);
+    CHECK_EQ(write(fd, "a", 1), 1);
+    OK(ftruncate(fd, 2 * PAGE));
+    const char *bytes = OK(mmap(NULL, 2 * PAGE, PROT_READ, MAP_SHARED, fd, 0));
+
+    CHECK_STR(bytes, "a");
+    CHECK_EQ(bytes[PAGE], 0);
+    OK(fallocate(fd, 0, 0, 3 * PAGE));
+    CHECK_EQ(pages_of(fd), 6);
+    OK(fallocate(fd, FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE, 4 * PAGE, PAGE));
+    CHECK_EQ(pages_of(fd), 5);
+    OK(ftruncate(fd, 3 * PAGE));
+    CHECK_EQ(pages_of(fd), 3);
+}
+
 TEST(syncing_and_advice)
 {
     int fd = open_with("file", "abc"), ends[2];
@@ -156,6 +182,9 @@ TEST(syncing_and_advice)
     OK(fsync(fd));
     OK(fdatasync(fd));
     CHECK_ERRNO(fsync(ends[0]), EINVAL);
+    OK(sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE));
+    CHECK_ERRNO(sync_file_range(OK(open("/dev/null", O_RDWR)), 0, 0, SYNC_FILE_RANGE_WRITE),
+                ESPIPE);
     CHECK_EQ(posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL), 0);
     CHECK_EQ(posix_fadvise(fd, 0, 0, 99), EINVAL);
     CHECK_EQ(posix_fadvise(ends[0], 0, 0, POSIX_FADV_NORMAL), ESPIPE);
