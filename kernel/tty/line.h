@@ -86,7 +86,10 @@ void line_discard(struct line *line, bool input, bool output);
 /* Sends bytes as the output modes say. */
 void line_output(struct line *line, const u8 *bytes, size_t length);
 void line_set_stopped(struct line *line, bool stopped);
+bool line_has_room(const struct line *line);
 bool line_is_writable(const struct line *line);
+/* Sleeps. Lets others run during a long write. False if a signal is to end it. */
+bool line_give_way(void);
 long line_write(struct tty *tty, struct file *file, struct iter *from);
 void line_notify(struct line *line, unsigned events);
 

@@ -37,7 +37,8 @@ void line_reprint(struct line *line, u8 key)
 {
     line_echo(line, key);
     line_echo_text(line, "\n");
-    for (size_t index = line->edited; index < line->newest; index++)
+    /* One key repeats a whole line, so do no work for echoes that nobody reads. */
+    for (size_t index = line->edited; index < line->newest && line_has_room(line); index++)
         line_echo(line, *line_byte(line, index));
 }
 

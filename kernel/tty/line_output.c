@@ -1,4 +1,5 @@
 /* Writing to a terminal: the output modes, and flow control. */
+#include "kernel/signal/signal.h"
 #include "kernel/tty/line.h"
 
 /* Linux keeps a write of this much together, unless it has to wait. */
@@ -110,9 +111,20 @@ void line_set_stopped(struct line *line, bool stopped)
         waitqueue_wake(&line->waiters, POLL_WRITABLE);
 }
 
+bool line_has_room(const struct line *line)
+{
+    return !line->driver->has_room || line->driver->has_room(line);
+}
+
 bool line_is_writable(const struct line *line)
 {
-    return !line->stopped && (!line->driver->has_room || line->driver->has_room(line));
+    return !line->stopped && line_has_room(line);
+}
+
+bool line_give_way(void)
+{
+    task_pause();
+    return !task_is_signalled(current);
 }
 
 static long write_chunk(struct line *line, struct file *file, struct iter *from)
@@ -144,8 +156,8 @@ long line_write(struct tty *tty, struct file *file, struct iter *from)
             return done ? done : count;
         done += count;
         /* A serial line never makes the writer wait, however slow it is. */
-        if (from->remaining && !line->driver->has_room)
-            task_pause();
+        if (from->remaining && !line->driver->has_room && !line_give_way())
+            break;
     }
     return done;
 }

@@ -125,6 +125,9 @@ static long master_write(struct file *file, struct iter *from, u64 *position)
         if (count < 0)
             return done ? done : count;
         done += count;
+        /* A line that discards its input never makes the writer wait. */
+        if (count && from->remaining && !line_give_way())
+            break;
     }
     return done;
 }

@@ -209,3 +209,18 @@ TEST(packet_mode_reports_events)
     CHECK_EQ(read(master, packet, sizeof(packet)), 2);
     CHECK(packet[0] == TIOCPKT_DATA && packet[1] == 'x');
 }
+
+/* A line that is too long is dropped as fast as it comes, so the writer never has to wait. */
+TEST(endless_typing_can_be_interrupted)
+{
+    const size_t size = GIB;
+    char *zeros = OK(mmap(NULL, size, PROT_READ, ANONYMOUS | MAP_NORESERVE, -1, 0));
+
+    open_pty();
+    catch_signal(SIGUSR1, 0);
+    pid_t child = IN_CHILD(CHECK_RANGE(write(master, zeros, size), 1, size - 1));
+
+    expect_shown("^@");
+    OK(kill(child, SIGUSR1));
+    CHECK_EXITS(child, 0);
+}
