@@ -405,7 +405,7 @@ static void epoll_release(struct file *file)
 }
 
 static const struct file_ops epoll_ops = {
-    .seek = event_file_seek,
+    .seek = file_seek_nowhere,
     .poll = epoll_poll,
     .release = epoll_release,
 };

@@ -22,8 +22,3 @@ struct file *event_file_get(int fd, const struct file_ops *ops)
     file_put(file);
     return error_pointer(-EINVAL);
 }
-
-long event_file_seek(struct file *file, i64 offset, int whence)
-{
-    return 0;
-}

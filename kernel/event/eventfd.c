@@ -70,7 +70,7 @@ static void eventfd_release(struct file *file)
 static const struct file_ops eventfd_ops = {
     .read = eventfd_read,
     .write = eventfd_write,
-    .seek = event_file_seek,
+    .seek = file_seek_nowhere,
     .poll = eventfd_poll,
     .release = eventfd_release,
 };

@@ -113,7 +113,7 @@ static void signalfd_release(struct file *file)
 
 static const struct file_ops signalfd_ops = {
     .read = signalfd_read,
-    .seek = event_file_seek,
+    .seek = file_seek_nowhere,
     .poll = signalfd_poll,
     .release = signalfd_release,
 };

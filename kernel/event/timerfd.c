@@ -71,7 +71,7 @@ static void timerfd_release(struct file *file)
 
 static const struct file_ops timerfd_ops = {
     .read = timerfd_read,
-    .seek = event_file_seek,
+    .seek = file_seek_nowhere,
     .poll = timerfd_poll,
     .release = timerfd_release,
 };

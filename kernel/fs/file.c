@@ -4,6 +4,8 @@
 #include "hypercall/hostcall.h"
 #include "kernel/signal/signal.h"
 
+const struct file_ops no_file_ops;
+
 struct file *file_create(struct dentry *dentry, const struct file_ops *ops, void *data,
                          unsigned flags)
 {
@@ -90,6 +92,11 @@ long file_seek_within(struct file *file, i64 offset, int whence, u64 size)
     return offset;
 }
 
+long file_seek_nowhere(struct file *file, i64 offset, int whence)
+{
+    return 0;
+}
+
 static u64 size_limit(void)
 {
     return current->fs ? current_limit(RLIMIT_FSIZE) : RLIM_INFINITY;
@@ -116,13 +123,6 @@ int file_limit_write(u64 offset, struct iter *from)
 long file_size(struct file *file)
 {
     return (long)file->inode->size;
-}
-
-void file_base_name(const struct file *file, char *name, size_t size)
-{
-    const char *text = file->dentry->name;
-
-    strlcpy(name, text + (*text == '/'), size);
 }
 
 bool file_may_map_executable(const struct file *file)

@@ -8,6 +8,9 @@
 #include <linux/poll.h>
 #include <linux/stat.h>
 
+#define POLL_READABLE (POLLIN | POLLRDNORM)
+#define POLL_WRITABLE (POLLOUT | POLLWRNORM)
+
 struct dentry;
 struct file;
 struct vm_object;
@@ -53,6 +56,9 @@ struct file_ops {
     void (*release)(struct file *file);
 };
 
+/* For a file that is not yet set up, or is O_PATH. */
+extern const struct file_ops no_file_ops;
+
 struct file {
     unsigned references;
     const struct file_ops *ops;
@@ -77,6 +83,20 @@ static inline struct file *file_get(struct file *file)
     return file;
 }
 
+/* Sleeps until the queue is woken, as wait_on; but -EAGAIN at once if the file is non-blocking. */
+static inline int file_wait(const struct file *file, struct waitqueue *queue, u32 events)
+{
+    if (file->flags & O_NONBLOCK)
+        return -EAGAIN;
+    return waitqueue_sleep(queue, events, SLEEP_INTERRUPTIBLE, NO_DEADLINE);
+}
+
+/* When a transfer on the file is to give up. */
+static inline u64 file_deadline(const struct file *file)
+{
+    return file->flags & O_NONBLOCK ? 0 : NO_DEADLINE;
+}
+
 /* Never sleeps. */
 void file_put(struct file *file);
 
@@ -96,6 +116,8 @@ long file_read(struct file *file, struct iter *to, u64 *position);
 long file_write(struct file *file, struct iter *from, u64 *position);
 /* For `seek`: moves the position as lseek does in a file of `size` bytes with no holes. */
 long file_seek_within(struct file *file, i64 offset, int whence, u64 size);
+/* The `seek` of a file whose position is always 0. */
+long file_seek_nowhere(struct file *file, i64 offset, int whence);
 /* False on a mount that allows no execution. */
 bool file_may_map_executable(const struct file *file);
 /* Sends a signal, such as SIGURG, to whoever F_SETOWN named. */
@@ -112,5 +134,7 @@ int fd_reserve(void);
 /* Takes over the reference. */
 void fd_fill(int fd, struct file *file, bool close_on_exec);
 void fd_unreserve(int fd);
+/* Installs the result of an open, which may be an error pointer, or gives `fd` back. */
+int fd_finish_open(int fd, struct file *file, bool close_on_exec);
 /* As fd_get, but takes O_PATH too. */
 struct file *fd_get_any(int fd);

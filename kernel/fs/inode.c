@@ -1,10 +1,5 @@
 #include "kernel/fs/internal.h"
 
-enum {
-    OWNER_SHIFT = 6,
-    GROUP_SHIFT = 3,
-};
-
 struct inode *inode_create(struct mount *mount, const struct inode_ops *ops, u32 mode, size_t size)
 {
     static u64 last_number;
@@ -63,9 +58,9 @@ int inode_permission(const struct inode *inode, unsigned access)
     if ((access & MAY_EXECUTE) && S_ISREG(granted) && inode->mount->no_execute)
         return -EACCES;
     if (inode->uid == cred->user.fs)
-        granted >>= OWNER_SHIFT;
-    else if (((granted ^ granted >> GROUP_SHIFT) & access) && cred_in_group(cred, inode->gid))
-        granted >>= GROUP_SHIFT;
+        granted >>= MODE_OWNER_SHIFT;
+    else if (((granted ^ granted >> MODE_GROUP_SHIFT) & access) && cred_in_group(cred, inode->gid))
+        granted >>= MODE_GROUP_SHIFT;
     return !(access & ~granted) || overrides(inode, access, cred->effective) ? 0 : -EACCES;
 }
 

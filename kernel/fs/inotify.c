@@ -63,7 +63,7 @@ static void post(struct inotify *inotify, int id, u32 mask, u32 cookie, const ch
     TAILQ_INSERT_TAIL(&inotify->events, queued, link);
     inotify->event_count++;
     inotify->event_bytes += event_size(&header);
-    waitqueue_wake(&inotify->readers, POLLIN | POLLRDNORM);
+    waitqueue_wake(&inotify->readers, POLL_READABLE);
 }
 
 static void drop_first_event(struct inotify *inotify)
@@ -153,7 +153,7 @@ static long inotify_read(struct file *file, struct iter *to, u64 *position)
     long total = 0;
 
     while (!inotify->event_count) {
-        int error = file->flags & O_NONBLOCK ? -EAGAIN : wait_on(&inotify->readers, NO_DEADLINE);
+        int error = file_wait(file, &inotify->readers, POLLIN);
 
         if (error)
             return error;
@@ -184,7 +184,7 @@ static u32 inotify_poll(struct file *file, struct poller *poller)
     struct inotify *inotify = file->data;
 
     poller_add(poller, &inotify->readers);
-    return inotify->event_count ? POLLIN | POLLRDNORM : 0;
+    return inotify->event_count ? POLL_READABLE : 0;
 }
 
 static void inotify_release(struct file *file)

@@ -23,13 +23,6 @@ static inline struct timespec time_now(void)
     return timespec_from_ns(clock_wall());
 }
 
-static inline int time_compare(struct timespec a, struct timespec b)
-{
-    if (a.tv_sec != b.tv_sec)
-        return a.tv_sec < b.tv_sec ? -1 : 1;
-    return (a.tv_nsec > b.tv_nsec) - (a.tv_nsec < b.tv_nsec);
-}
-
 /* Its contents changed just now. */
 static inline void inode_touch(struct inode *inode)
 {
@@ -124,8 +117,6 @@ long file_owner_control(struct file *file, int command, unsigned long argument);
 int file_set_async(struct file *file, int fd, bool on);
 void file_owner_release(struct file *file);
 
-/* Installs the result of an open, which may be an error pointer, or gives `fd` back. */
-int fd_finish_open(int fd, struct file *file, bool close_on_exec);
 /* As F_DUPFD. */
 int fd_duplicate(struct file *file, unsigned lowest, bool close_on_exec);
 void fd_set_close_on_exec(int fd, bool close_on_exec);

@@ -14,8 +14,6 @@
     (RESOLVE_NO_XDEV | RESOLVE_NO_MAGICLINKS | RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH | \
      RESOLVE_IN_ROOT | RESOLVE_CACHED)
 
-static const struct file_ops no_ops;
-
 static int open_by_type(struct file *file)
 {
     const struct inode *inode = file->inode;
@@ -42,7 +40,7 @@ static int open_by_type(struct file *file)
 static struct file *finish_open(struct file *file, int error)
 {
     if (error) {
-        file->ops = &no_ops;
+        file->ops = &no_file_ops;
         file->readable = file->writable = false;
         file_put(file);
         return error_pointer(error);
@@ -63,7 +61,7 @@ static struct file *refuse_open(int handle, long error)
 
 struct file *file_open_granted(struct dentry *dentry, unsigned flags, int handle)
 {
-    struct file *file = file_create(dentry, &no_ops, NULL, flags);
+    struct file *file = file_create(dentry, &no_file_ops, NULL, flags);
 
     if (pointer_error(file))
         return refuse_open(handle, pointer_error(file));

@@ -68,7 +68,7 @@ static bool on_ready(struct waiter *waiter, u32 events)
         bool output = (events & (POLLIN | POLLOUT)) == POLLOUT;
 
         info.si_code = output ? POLL_OUT : POLL_IN;
-        info.si_band = output ? POLLOUT | POLLWRNORM | POLLWRBAND : POLLIN | POLLRDNORM;
+        info.si_band = output ? POLL_WRITABLE | POLLWRBAND : POLL_READABLE;
         info.si_fd = owner->fd;
     }
     signal_owner(owner, &info);

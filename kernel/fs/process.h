@@ -48,8 +48,6 @@ struct file *fs_open_executable(int directory_fd, const char *path, int at_flags
 /* Reads a file that fs_open_executable gave into kernel memory; short only at its end. */
 long file_read_at(struct file *file, void *buffer, size_t length, u64 offset);
 long file_size(struct file *file);
-/* Writes the last component of the file's path. */
-void file_base_name(const struct file *file, char *name, size_t size);
 /* Whether closing on execve would take `fd` away. */
 bool fd_closes_on_exec(int fd);
 /* As fallocate's FALLOC_FL_PUNCH_HOLE, for MADV_REMOVE. */
@@ -61,7 +59,7 @@ struct file *tmpfs_open_unlinked(const char *name, u64 size);
 
 /*
  * Drops about `pages` pages of cached names and clean file data, and gives how many it freed.
- * Called only between system calls.
+ * Not for use during a page fault.
  */
 size_t fs_reclaim(size_t pages);
 /* Takes an HC_EVENT_FILES. Called only where a sleep would be safe too. */

@@ -6,8 +6,6 @@
 
 #define BATCH_PAGES 64
 #define BATCH_SIZE (BATCH_PAGES * PAGE_SIZE)
-#define SPLICE_F_NONBLOCK 2
-#define SPLICE_FLAGS 0xf
 
 /* One side of a transfer. */
 struct end {
@@ -176,7 +174,7 @@ static long splice_ends(struct end *from, struct end *to, size_t length, unsigne
 {
     bool nonblocking = flags & SPLICE_F_NONBLOCK;
 
-    if ((flags & ~SPLICE_FLAGS) || from->file->inode == to->file->inode ||
+    if ((flags & ~SPLICE_F_ALL) || from->file->inode == to->file->inode ||
         S_ISDIR(from->file->inode->mode) || (to->file->ops->seek && (to->file->flags & O_APPEND)))
         return -EINVAL;
     if (file_is_pipe(from->file)) {

@@ -7,7 +7,6 @@
 #include "kernel/host/io.h"
 #include "kernel/mm/user.h"
 #include "kernel/signal/signal.h"
-#include "kernel/tty/tty.h"
 
 #include <asm/ioctls.h>
 
@@ -31,23 +30,18 @@ static struct host_stream *stream_of(const struct file *file)
     return &stream_inode(file->inode)->stream;
 }
 
-static u64 deadline_of(const struct file *file)
-{
-    return file->flags & O_NONBLOCK ? 0 : NO_DEADLINE;
-}
-
 static long stream_read(struct file *file, struct iter *to, u64 *position)
 {
     struct host_transfer transfer = {.op = HC_READ, .offset = HC_AT_POSITION};
 
-    return to->remaining ? host_stream_io(stream_of(file), &transfer, to, deadline_of(file)) : 0;
+    return to->remaining ? host_stream_io(stream_of(file), &transfer, to, file_deadline(file)) : 0;
 }
 
 static long stream_write(struct file *file, struct iter *from, u64 *position)
 {
     struct host_transfer transfer = {.op = HC_WRITE, .offset = HC_AT_POSITION};
     long count = from->remaining
-                     ? host_stream_io_all(stream_of(file), &transfer, from, deadline_of(file))
+                     ? host_stream_io_all(stream_of(file), &transfer, from, file_deadline(file))
                      : 0;
 
     if (count == -EPIPE)

@@ -92,12 +92,17 @@ static int tmpfs_write_back(struct vm_object *object, u64 first, u64 end, bool d
 
 const struct vm_object_ops tmpfs_object_ops = {.fill = tmpfs_fill, .write_back = tmpfs_write_back};
 
+static bool is_later(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
 /* As relatime has it. */
 static void mark_accessed(const struct file *file)
 {
     struct inode *inode = file->inode;
 
-    if (time_compare(inode->accessed, inode->changed) <= 0 && !(file->flags & O_NOATIME))
+    if (!is_later(inode->accessed, inode->changed) && !(file->flags & O_NOATIME))
         inode->accessed = time_now();
 }
 

@@ -14,8 +14,12 @@
 
 #define MODE_BITS 07777U
 #define MODE_ANY_EXECUTE 0111U
+#define MODE_OWNER_SHIFT 6
+#define MODE_GROUP_SHIFT 3
 #define MAX_DESCRIPTORS (KMALLOC_MAX / sizeof(struct file *))
 #define INOTIFY_MAX_QUEUED 16384
+#define SPLICE_F_NONBLOCK 2
+#define SPLICE_F_ALL 0xf
 
 /* A device number as stat gives it. */
 #define DEVICE_NUMBER(major, minor) (((minor)&0xffU) | (major) << 8 | ((minor) & ~0xffU) << 12)
@@ -252,6 +256,8 @@ int dentry_change(struct dentry *dentry, struct file *file, struct change *chang
 /* May sleep. As inode_ops.open, for a FIFO (by inode->pipe) and a character device. */
 int fifo_open(struct file *file);
 int device_open(struct file *file);
+/* A file for the caller's terminal, or an error pointer. It takes over the handle either way. */
+struct file *tty_open_host(u32 handle, unsigned flags);
 /* Mounts HC_MOUNT_PROC, HC_MOUNT_SYS or HC_MOUNT_DEV. There may be no current fs_context yet. */
 int pseudo_mount(unsigned kind, const char *path);
 /* The last reference to a file with epoll_items is gone. Runs before its `release`. */

@@ -1,7 +1,6 @@
 /* Sending, receiving and notification. A message goes straight to or from whoever is waiting. */
 #include "kernel/ipc/mqueue.h"
 
-#include "kernel/event/event.h"
 #include "kernel/mm/page.h"
 #include "kernel/net/netlink.h"
 #include "kernel/signal/signal.h"

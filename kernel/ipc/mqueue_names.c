@@ -213,12 +213,7 @@ SYSCALL(mq_open, const char *, user_name, int, flags, unsigned, mode, const stru
         return fd;
     struct file *file = open_or_create(name, flags, mode, user_shape ? &shape : NULL);
 
-    if (pointer_error(file)) {
-        fd_unreserve(fd);
-        return pointer_error(file);
-    }
-    fd_fill(fd, file, true);
-    return fd;
+    return fd_finish_open(fd, file, true);
 }
 
 SYSCALL(mq_unlink, const char *, user_name)

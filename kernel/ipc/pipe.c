@@ -1,7 +1,6 @@
 /* Reading and writing pipes. As on Linux, capacity is taken and given back in whole pages. */
 #include "kernel/ipc/pipe.h"
 
-#include "kernel/event/event.h"
 #include "kernel/mm/user.h"
 #include "kernel/signal/signal.h"
 

@@ -112,8 +112,7 @@ int fifo_open(struct file *file)
 /* A descriptor for one end, or an error. */
 static int end_install(struct dentry *dentry, unsigned flags)
 {
-    static const struct file_ops unattached;
-    struct file *file = file_create(dentry, &unattached, NULL, flags);
+    struct file *file = file_create(dentry, &no_file_ops, NULL, flags);
 
     if (pointer_error(file))
         return (int)pointer_error(file);

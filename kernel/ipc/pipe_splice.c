@@ -1,10 +1,7 @@
 /* The pipe's side of splice, and tee and vmsplice. All of them copy. */
-#include "kernel/event/event.h"
 #include "kernel/ipc/pipe.h"
 #include "kernel/syscall/syscall.h"
 
-#define SPLICE_F_NONBLOCK 2
-#define SPLICE_F_ALL 15
 #define PAGES_AT_ONCE 64
 
 long pipe_feed(struct file *pipe, struct file *out, u64 *position, size_t length, bool nonblocking)

@@ -7,8 +7,6 @@
 
 #define INDEX_COUNT 32768
 #define PERMISSION_BITS 0777
-#define OWNER_SHIFT 6
-#define GROUP_SHIFT 3
 
 static int compare_keys(const struct sysv_object *a, const struct sysv_object *b)
 {
@@ -17,7 +15,7 @@ static int compare_keys(const struct sysv_object *a, const struct sysv_object *b
 
 RB_GENERATE_STATIC(sysv_keys, sysv_object, key_link, compare_keys)
 
-bool sysv_is_owner(const struct sysv_object *object)
+static bool is_owner(const struct sysv_object *object)
 {
     u32 user = current->cred->user.effective;
 
@@ -29,11 +27,11 @@ int sysv_permit(const struct sysv_object *object, unsigned access)
     const struct ipc64_perm *permissions = &object->permissions;
     unsigned granted = permissions->mode;
 
-    if (sysv_is_owner(object))
-        granted >>= OWNER_SHIFT;
+    if (is_owner(object))
+        granted >>= MODE_OWNER_SHIFT;
     else if (cred_in_group(current->cred, permissions->gid) ||
              cred_in_group(current->cred, permissions->cgid))
-        granted >>= GROUP_SHIFT;
+        granted >>= MODE_GROUP_SHIFT;
     return !(access & ~granted & S_IRWXO) || capable(CAP_IPC_OWNER) ? 0 : -EACCES;
 }
 
@@ -93,7 +91,7 @@ int sysv_get(struct sysv_table *table, int key, size_t size, int flags)
         return -EEXIST;
     if (table->size && size > table->size(object))
         return -EINVAL;
-    int error = sysv_permit(object, flags >> OWNER_SHIFT | flags >> GROUP_SHIFT | flags);
+    int error = sysv_permit(object, flags >> MODE_OWNER_SHIFT | flags >> MODE_GROUP_SHIFT | flags);
 
     return error ? error : object->id;
 }
@@ -122,7 +120,7 @@ void *sysv_find_owned(struct sysv_table *table, int id)
 {
     struct sysv_object *object = sysv_find(table, id, 0);
 
-    if (pointer_error(object) || sysv_is_owner(object) || capable(CAP_SYS_ADMIN))
+    if (pointer_error(object) || is_owner(object) || capable(CAP_SYS_ADMIN))
         return object;
     return error_pointer(-EPERM);
 }

@@ -45,7 +45,6 @@ void *sysv_find_owned(struct sysv_table *table, int id);
 void *sysv_find_by_index(struct sysv_table *table, int index, unsigned access);
 
 int sysv_permit(const struct sysv_object *object, unsigned access);
-bool sysv_is_owner(const struct sysv_object *object);
 /* As IPC_SET. */
 int sysv_set(struct sysv_object *object, const struct ipc64_perm *permissions);
 /* Copies out what IPC_INFO and its kin tell, and gives the highest index in use; or -EFAULT. */

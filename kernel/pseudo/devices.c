@@ -1,7 +1,6 @@
 /* The character devices that are not terminals. */
 #include "kernel/pseudo/devices.h"
 
-#include "kernel/event/event.h"
 #include "kernel/mm/user.h"
 #include "kernel/signal/signal.h"
 #include "kernel/tty/tty.h"
@@ -98,21 +97,24 @@ static u32 random_poll(struct file *file, struct poller *poller)
 const struct device devices[] = {
     {"null",
      DEVICE_NUMBER(1, 3),
-     {.read = read_nothing, .write = discard, .seek = event_file_seek}},
+     {.read = read_nothing, .write = discard, .seek = file_seek_nowhere}},
     {"zero",
      DEVICE_NUMBER(1, 5),
-     {.read = zero_read, .write = discard, .seek = event_file_seek, .mmap = zero_mmap}},
-    {"full", DEVICE_NUMBER(1, 7), {.read = zero_read, .write = refuse, .seek = event_file_seek}},
+     {.read = zero_read, .write = discard, .seek = file_seek_nowhere, .mmap = zero_mmap}},
+    {"full", DEVICE_NUMBER(1, 7), {.read = zero_read, .write = refuse, .seek = file_seek_nowhere}},
     {"random",
      DEVICE_NUMBER(1, 8),
      {.read = random_read,
       .write = random_write,
-      .seek = event_file_seek,
+      .seek = file_seek_nowhere,
       .ioctl = random_ioctl,
       .poll = random_poll}},
     {"urandom",
      DEVICE_NUMBER(1, 9),
-     {.read = random_read, .write = random_write, .seek = event_file_seek, .ioctl = random_ioctl}},
+     {.read = random_read,
+      .write = random_write,
+      .seek = file_seek_nowhere,
+      .ioctl = random_ioctl}},
     {0},
 };
 

@@ -40,7 +40,7 @@ void show_maps(struct text *text)
     next_mapping(text);
 }
 
-static void size_line(struct text *text, const char *label, size_t pages)
+void size_line(struct text *text, const char *label, size_t pages)
 {
     text_print(text, "%-16s%8lu kB\n", label, kilobytes(pages));
 }

@@ -1,5 +1,6 @@
 /* The top of /proc: what is about the whole guest. */
 #include "hypercall/hostcall.h"
+#include "kernel/fs/number_name.h"
 #include "kernel/mm/page.h"
 #include "kernel/platform.h"
 #include "kernel/pseudo/tree.h"
@@ -27,38 +28,33 @@ static void show_cpuinfo(struct text *text)
     text->more = ++text->cursor < cpu_count;
 }
 
-static void memory_line(struct text *text, const char *label, size_t pages)
-{
-    text_print(text, "%-16s%8lu kB\n", label, kilobytes(pages));
-}
-
 static void show_meminfo(struct text *text)
 {
     const struct memory_usage *usage = &memory_usage;
     size_t anonymous = usage->total - usage->free - usage->in_objects - usage->slab;
     size_t cached_files = usage->in_objects - tmpfs_page_count;
 
-    memory_line(text, "MemTotal:", usage->total);
-    memory_line(text, "MemFree:", usage->free);
-    memory_line(text, "MemAvailable:", usage->free + cached_files);
-    memory_line(text, "Buffers:", 0);
-    memory_line(text, "Cached:", usage->in_objects);
-    memory_line(text, "SwapCached:", 0);
-    memory_line(text, "Active:", anonymous + tmpfs_page_count);
-    memory_line(text, "Inactive:", cached_files);
-    memory_line(text, "Active(anon):", anonymous + tmpfs_page_count);
-    memory_line(text, "Inactive(anon):", 0);
-    memory_line(text, "Active(file):", 0);
-    memory_line(text, "Inactive(file):", cached_files);
-    memory_line(text, "SwapTotal:", 0);
-    memory_line(text, "SwapFree:", 0);
-    memory_line(text, "AnonPages:", anonymous);
-    memory_line(text, "Shmem:", tmpfs_page_count);
-    memory_line(text, "Slab:", usage->slab);
-    memory_line(text, "SReclaimable:", 0);
-    memory_line(text, "SUnreclaim:", usage->slab);
+    size_line(text, "MemTotal:", usage->total);
+    size_line(text, "MemFree:", usage->free);
+    size_line(text, "MemAvailable:", usage->free + cached_files);
+    size_line(text, "Buffers:", 0);
+    size_line(text, "Cached:", usage->in_objects);
+    size_line(text, "SwapCached:", 0);
+    size_line(text, "Active:", anonymous + tmpfs_page_count);
+    size_line(text, "Inactive:", cached_files);
+    size_line(text, "Active(anon):", anonymous + tmpfs_page_count);
+    size_line(text, "Inactive(anon):", 0);
+    size_line(text, "Active(file):", 0);
+    size_line(text, "Inactive(file):", cached_files);
+    size_line(text, "SwapTotal:", 0);
+    size_line(text, "SwapFree:", 0);
+    size_line(text, "AnonPages:", anonymous);
+    size_line(text, "Shmem:", tmpfs_page_count);
+    size_line(text, "Slab:", usage->slab);
+    size_line(text, "SReclaimable:", 0);
+    size_line(text, "SUnreclaim:", usage->slab);
     text_print(text, "HugePages_Total:       0\nHugePages_Free:        0\n");
-    memory_line(text, "Hugepagesize:", HUGE_PAGES);
+    size_line(text, "Hugepagesize:", HUGE_PAGES);
 }
 
 struct cpu_times {

@@ -1,4 +1,4 @@
-/* Files whose text is made when they are read, and names that are numbers. */
+/* Files whose text is made when they are read. */
 #pragma once
 
 #include "kernel/ipc/byte_queue.h"
@@ -27,10 +27,3 @@ void text_path(struct text *text, const struct dentry *dentry, const char *speci
 /* Adds a set of CPUs, as "0-3,6" and as hexadecimal groups; each with a newline. */
 void text_cpu_list(struct text *text, u64 set);
 void text_cpu_mask(struct text *text, u64 set);
-
-#define NUMBER_NAME_SIZE 12
-/* The decimal name of a number. It lasts until the end of the enclosing block. */
-#define NUMBER_NAME(number) number_to_name((char[NUMBER_NAME_SIZE]){0}, (unsigned)(number))
-const char *number_to_name(char name[NUMBER_NAME_SIZE], unsigned number);
-/* -1 unless it is exactly such a name. */
-int name_to_number(const char *name);

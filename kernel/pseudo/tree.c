@@ -1,6 +1,7 @@
 /* A file system made from a table of entries. Each lookup makes a fresh inode. */
 #include "kernel/pseudo/tree.h"
 
+#include "kernel/fs/number_name.h"
 #include "kernel/pseudo/proc.h"
 
 /* Listings give the named children first, and child number N at this position plus N. */
@@ -9,7 +10,8 @@
 
 static const struct inode_ops directory_ops, file_ops, link_ops, magic_link_ops;
 
-struct task *node_task(const struct node *node)
+/* NULL if the node is about no task, or that task is gone. */
+static struct task *node_task(const struct node *node)
 {
     if (!node->pid)
         return NULL;

@@ -64,9 +64,8 @@ static inline struct node *node_of(const struct inode *inode)
     return CONTAINER_OF(inode, struct node, inode);
 }
 
-/* NULL if the node is about no task, or that task is gone. */
-struct task *node_task(const struct node *node);
-/* As that, but -ESRCH if the task is gone, or -EACCES, as an error pointer. */
+/* The task that it is about, NULL if none, or an error pointer: -ESRCH if it is gone, or -EACCES.
+ */
 struct task *node_checked_task(const struct node *node);
 /* Runs the entry's `show`, or what stands for it, once. */
 void node_show(const struct node *node, struct text *text);
@@ -93,6 +92,8 @@ static inline u64 ticks(u64 ns)
     return ns / (NS_PER_SECOND / TICKS_PER_SECOND);
 }
 
+/* A line as meminfo and smaps have them. */
+void size_line(struct text *text, const char *label, size_t pages);
 void show_stat(struct text *text);
 void show_statm(struct text *text);
 void show_status(struct text *text);

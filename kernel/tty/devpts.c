@@ -1,6 +1,6 @@
 /* /dev/pts: the names of ptys, and of the caller's terminal. */
+#include "kernel/fs/number_name.h"
 #include "kernel/lib/radix.h"
-#include "kernel/pseudo/text.h"
 #include "kernel/tty/terminal.h"
 
 #include <linux/magic.h>
@@ -63,12 +63,11 @@ void devpts_free(struct tty *tty)
 
 struct file *devpts_open(struct tty *tty, unsigned flags)
 {
-    static const struct file_ops unattached;
     struct dentry *dentry = dentry_find(devpts->root, NUMBER_NAME(DEVICE_MINOR(tty->device)));
 
     if (pointer_error(dentry))
         return (void *)dentry;
-    struct file *file = file_create(dentry, &unattached, NULL, flags);
+    struct file *file = file_create(dentry, &no_file_ops, NULL, flags);
 
     dentry_put(dentry);
     int error = pointer_error(file) ? 0 : tty_attach(tty, file);

@@ -12,19 +12,15 @@ static struct host_stream *stream_of(struct tty *tty)
     return &CONTAINER_OF(tty, struct host_tty, tty)->stream;
 }
 
-static u64 deadline_of(const struct file *file)
-{
-    return file->flags & O_NONBLOCK ? 0 : NO_DEADLINE;
-}
-
 /* The host never waits for us, so the timeout of a read with VMIN 0 is kept here. */
 static long host_tty_read(struct tty *tty, struct file *file, struct iter *to)
 {
     struct host_transfer transfer = {.op = HC_READ, .offset = HC_AT_POSITION};
-    u64 patience = 100 * NS_PER_MS * tty->modes.c_cc[VTIME];
+    u64 patience = NS_PER_DECISECOND * tty->modes.c_cc[VTIME];
 
-    if ((tty->modes.c_lflag & ICANON) || tty->modes.c_cc[VMIN] || (patience && !deadline_of(file)))
-        return host_stream_io(stream_of(tty), &transfer, to, deadline_of(file));
+    if ((tty->modes.c_lflag & ICANON) || tty->modes.c_cc[VMIN] ||
+        (patience && !file_deadline(file)))
+        return host_stream_io(stream_of(tty), &transfer, to, file_deadline(file));
     long count =
         host_stream_io(stream_of(tty), &transfer, to, patience ? deadline_after(patience) : 0);
 
@@ -35,7 +31,7 @@ static long host_tty_write(struct tty *tty, struct file *file, struct iter *from
 {
     struct host_transfer transfer = {.op = HC_WRITE, .offset = HC_AT_POSITION};
 
-    return host_stream_io_all(stream_of(tty), &transfer, from, deadline_of(file));
+    return host_stream_io_all(stream_of(tty), &transfer, from, file_deadline(file));
 }
 
 static u32 host_tty_poll(struct tty *tty, struct poller *poller)

@@ -1,8 +1,6 @@
 /* The line discipline as a kind of terminal: reading, readiness and changes of mode. */
 #include "kernel/tty/line.h"
 
-#define NS_PER_DECISECOND (100 * NS_PER_MS)
-
 static struct line *line_of(struct tty *tty)
 {
     return CONTAINER_OF(tty, struct line, tty);

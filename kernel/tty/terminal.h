@@ -1,7 +1,6 @@
 /* The one terminal type, and what its kinds supply. */
 #pragma once
 
-#include "kernel/event/event.h"
 #include "kernel/fs/vfs.h"
 #include "kernel/tty/tty.h"
 
@@ -12,6 +11,8 @@
 #define PTMX_DEVICE DEVICE_NUMBER(5, 2)
 #define PTS_MAJOR 136
 #define MAX_PTS 4096
+/* The unit of VTIME. */
+#define NS_PER_DECISECOND (100 * NS_PER_MS)
 
 struct tty;
 

@@ -19,9 +19,6 @@ struct pid *tty_foreground_group(struct pid *session);
 /* The device number of the process's controlling terminal, or 0. */
 u32 tty_device_of(const struct process *process);
 
-/* A file for the caller's terminal, or an error pointer. It takes over the handle either way. */
-struct file *tty_open_host(u32 handle, unsigned flags);
-
 /* Puts a serial line behind /dev/console. `output` sends all the bytes before it returns. */
 void tty_console_register(void (*output)(const char *bytes, size_t length));
 /* Takes what has been typed there, and gives how much had room. Called only where a sleep would be
