@@ -6,6 +6,12 @@
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | \
      SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGSYS))
 
+/*
+ * Set while signalfds hear of a signal. One with O_ASYNC would answer with another signal, and so
+ * on down the stack without end. Linux sends none for them.
+ */
+static bool announcing;
+
 siginfo_t signal_from_kernel(int number)
 {
     siginfo_t info;
@@ -215,7 +221,9 @@ static void post(struct process *process, struct task *task, int number,
         queue->counts[number - 1]++;
     }
     queue->pending |= SIGNAL_BIT(number);
+    announcing = true;
     waitqueue_wake(&process->signals.arrivals, 0);
+    announcing = false;
     if (!task)
         task = choose_thread(process, number);
     if (!task || !accepts(task, number))
@@ -234,7 +242,8 @@ static int send(struct process *process, struct task *task, const siginfo_t *inf
     int number = info->si_signo;
     bool real_time = number >= SIGRTMIN;
 
-    if (!prepare(process, task, number) || (!real_time && queue->pending & SIGNAL_BIT(number)))
+    if (announcing || !prepare(process, task, number) ||
+        (!real_time && queue->pending & SIGNAL_BIT(number)))
         return 0;
     u64 limit = process->limits[RLIMIT_SIGPENDING].rlim_cur;
     bool has_room = process->signals.queued_count < limit || (!real_time && info->si_code >= 0);

@@ -1,6 +1,8 @@
 /* Sending, masking, queueing and handling signals. */
 #include "tools.h"
 
+#include <sys/signalfd.h>
+
 static int order[8], order_length;
 
 static void note_order(int number, siginfo_t *info, void *context)
@@ -239,4 +241,18 @@ TEST(write_without_a_reader_raises_sigpipe_in_the_writer)
     catch_signal(SIGPIPE, 0);
     CHECK_ERRNO(write(ends[1], "x", 1), EPIPE);
     CHECK(caught_count == 1 && caught.si_pid == getpid());
+}
+
+TEST(signal_driven_signalfd_does_not_feed_itself)
+{
+    sigset_t set = set_of(SIGRTMIN);
+    int fd = OK(signalfd(-1, &set, 0));
+
+    block_signal(SIGRTMIN);
+    OK(fcntl(fd, F_SETOWN, getpid()));
+    OK(fcntl(fd, F_SETSIG, SIGRTMIN));
+    OK(fcntl(fd, F_SETFL, O_ASYNC));
+    OK(kill(getpid(), SIGRTMIN));
+    CHECK_EQ(take_signal(SIGRTMIN).si_code, SI_USER);
+    CHECK(!is_pending(SIGRTMIN));
 }
