@@ -107,8 +107,8 @@ long signal_end_mask(long result)
 {
     struct task_signals *signals = &current->signals;
     /* The signal that ended the call must be delivered under the call's mask. */
-    bool interrupted = (result == -EINTR && task_is_signalled(current)) ||
-                       (result <= -ERESTARTSYS && result >= -ERESTARTNOHAND);
+    bool interrupted =
+        (result == -EINTR && task_is_signalled(current)) || result_asks_restart(result);
 
     if (signals->restore_blocked && !interrupted) {
         signals->restore_blocked = false;

@@ -51,7 +51,7 @@ static void settle_interrupted_call(struct registers *registers, const struct si
 
     if (action)
         current->resumed_deadline = 0;
-    if (error < ERESTARTSYS || error > ERESTARTNOHAND)
+    if (!result_asks_restart(-error))
         return;
     if (!action || error == ERESTARTNOINTR || (error == ERESTARTSYS && action->flags & SA_RESTART))
         syscall_restart(registers);

@@ -56,6 +56,12 @@ static inline bool task_is_signalled(const struct task *task)
     return (signals_pending(task) & ~task->signals.blocked) || task->process->signals.stop_signal;
 }
 
+/* Whether a call's result asks signal_deliver to restart it. */
+static inline bool result_asks_restart(long result)
+{
+    return result <= -ERESTARTSYS && result >= -ERESTARTNOHAND;
+}
+
 /* For the current task; job control needs it. */
 bool signal_is_blocked_or_ignored(int number);
 

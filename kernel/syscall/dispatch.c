@@ -92,10 +92,14 @@ void kernel_syscall(struct registers *registers)
         result = syscall_trace(slot, registers);
     else if (likely(syscall))
         result = syscall->call(registers);
-    if (unlikely(result < 0) && deserves_retry(result, memory_failures != failures))
+    /* After rt_sigreturn the result is only the interrupted code's register. */
+    if (unlikely(result < 0) && in_syscall(registers) &&
+        deserves_retry(result, memory_failures != failures))
         result = -ERESTARTNOINTR;
+    if (!result_asks_restart(result))
+        task->resumed_deadline = 0;
     syscall_set_result(registers, result);
-    leave(registers, result <= -ERESTARTSYS && result >= -ERESTARTNOHAND);
+    leave(registers, result_asks_restart(result));
 }
 
 void kernel_interrupted_user(struct registers *registers)

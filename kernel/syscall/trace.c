@@ -1,5 +1,6 @@
 /* --trace. */
 #include "hypercall/hostcall.h"
+#include "kernel/signal/signal.h"
 #include "kernel/syscall/dispatch.h"
 
 #include <asm/unistd.h>
@@ -74,7 +75,7 @@ static void add_result(struct line *line, long result)
 {
     if (errno_name(result))
         add(line, "-1 %s", errno_name(result));
-    else if (result <= -ERESTARTSYS && result >= -ERESTARTNOHAND)
+    else if (result_asks_restart(result))
         add(line, "? (interrupted)");
     else
         add_number(line, result);

@@ -161,12 +161,7 @@ u64 deadline_at(int clock, u64 time)
 
 u64 deadline_resume(u64 deadline)
 {
-    struct task *task = current;
-
-    if (task->resumed_deadline)
-        deadline = task->resumed_deadline;
-    task->resumed_deadline = 0;
-    return deadline;
+    return current->resumed_deadline ? current->resumed_deadline : deadline;
 }
 
 long restart_with_deadline(u64 deadline)

@@ -298,3 +298,25 @@ TEST(requeue_onto_a_pi_lock)
     OK(pi(FUTEX_UNLOCK_PI));
     thread_join(&thread);
 }
+
+static void wait_until_deadline_then_sleep(atomic_int *shared)
+{
+    struct timespec deadline = timespec_of(clock_ns(CLOCK_MONOTONIC) + 3600 * SECOND);
+
+    CHECK(!futex(shared, FUTEX_WAIT_BITSET, 0, &deadline, NULL, FUTEX_BITSET_MATCH_ANY) ||
+          errno == EAGAIN);
+    sleep_ms(1);
+}
+
+TEST(deadline_of_a_stopped_wait_does_not_outlive_it)
+{
+    atomic_int *shared = map_shared(PAGE);
+    pid_t child = IN_CHILD(wait_until_deadline_then_sleep(shared));
+
+    WAIT_UNTIL(waiters_on(shared) == 1);
+    OK(kill(child, SIGSTOP));
+    OK(waitpid(child, NULL, WUNTRACED));
+    *shared = 1;
+    OK(kill(child, SIGCONT));
+    CHECK_EXITS(child, 0);
+}
