@@ -12,11 +12,6 @@
 #define CONTROL_ALIGN(length) ALIGN_UP(length, sizeof(size_t))
 #define OVERFLOW_ID 65534
 
-static bool ids_include(const struct ids *ids, u32 id)
-{
-    return id == ids->real || id == ids->effective || id == ids->saved;
-}
-
 static int import_credentials(struct envelope *envelope, const struct ucred *claim, size_t length)
 {
     if (length != sizeof(*claim) || claim->uid == UINT32_MAX || claim->gid == UINT32_MAX)

@@ -72,24 +72,20 @@ void cred_apply_exec(struct cred *cred)
 {
     bool as_root =
         !(cred->secure_bits & SECBIT_NOROOT) && !(cred->user.real && cred->user.effective);
+    u64 most = current->no_new_privileges ? cred->permitted : ALL_CAPABILITIES;
 
     cred->user.saved = cred->user.fs = cred->user.effective;
     cred->group.saved = cred->group.fs = cred->group.effective;
-    cred->permitted = cred->ambient | (as_root ? cred->bounding | cred->inheritable : 0);
+    cred->permitted = cred->ambient | (as_root ? (cred->bounding | cred->inheritable) & most : 0);
     cred->effective = as_root && !cred->user.effective ? cred->permitted : cred->ambient;
     cred->secure_bits &= ~SECBIT_KEEP_CAPS;
-}
-
-static bool holds(const struct ids *ids, u32 id)
-{
-    return id == ids->real || id == ids->effective || id == ids->saved;
 }
 
 static void follow_user_change(struct cred *cred, const struct ids *old)
 {
     if (cred->secure_bits & SECBIT_NO_SETUID_FIXUP)
         return;
-    if (holds(old, 0) && !holds(&cred->user, 0)) {
+    if (ids_include(old, 0) && !ids_include(&cred->user, 0)) {
         cred->ambient = 0;
         if (!(cred->secure_bits & SECBIT_KEEP_CAPS))
             cred->permitted = cred->effective = 0;
@@ -137,8 +133,8 @@ static long set_three(enum id_kind kind, u32 real, u32 effective, u32 saved)
                       saved == UNCHANGED ? old.saved : saved, 0};
 
     ids.fs = ids.effective;
-    if (!may_choose(kind) &&
-        !(holds(&old, ids.real) && holds(&old, ids.effective) && holds(&old, ids.saved)))
+    if (!may_choose(kind) && !(ids_include(&old, ids.real) && ids_include(&old, ids.effective) &&
+                               ids_include(&old, ids.saved)))
         return -EPERM;
     return commit_ids(kind, ids);
 }
@@ -172,7 +168,7 @@ static long set_for_files(enum id_kind kind, u32 id)
     u32 old = ids.fs;
 
     ids.fs = id;
-    if (id != UNCHANGED && (holds(&ids, id) || may_choose(kind)))
+    if (id != UNCHANGED && (ids_include(&ids, id) || may_choose(kind)))
         commit_ids(kind, ids);
     return old;
 }
@@ -226,6 +222,10 @@ SYSCALL(setgroups, unsigned, count, const u32 *, groups)
         return cred ? -EFAULT : -ENOMEM;
     }
     cred_sort_groups(cred);
+    if (count && cred->groups[count - 1] == UNCHANGED) {
+        kfree(cred);
+        return -EINVAL;
+    }
     cred_commit(cred);
     return 0;
 }

@@ -16,6 +16,11 @@ static inline bool ids_all_are(const struct ids *ids, u32 id)
     return ids->real == id && ids->effective == id && ids->saved == id;
 }
 
+static inline bool ids_include(const struct ids *ids, u32 id)
+{
+    return id == ids->real || id == ids->effective || id == ids->saved;
+}
+
 struct cred {
     unsigned references;
     struct ids user, group;
@@ -37,7 +42,7 @@ struct cred *cred_copy(const struct cred *cred, unsigned group_count);
 /* Gives the current task `cred`, and takes over the reference. */
 void cred_commit(struct cred *cred);
 void cred_sort_groups(struct cred *cred);
-/* Sets the saved IDs and capabilities as execve does. Set-user-ID bits have no effect. */
+/* Sets the saved IDs and capabilities for the current task's execve. Set-ID bits have no effect. */
 void cred_apply_exec(struct cred *cred);
 
 /* By the file-system group ID or a supplementary group. */

@@ -169,3 +169,28 @@ TEST(exec_saves_the_effective_id)
     OK(setresuid(60001, 0, 60002));
     exec_helper("check_saved_id", NULL);
 }
+
+TEST(minus_one_is_no_group)
+{
+    need_root();
+    CHECK_ERRNO(setgroups(2, (gid_t[]){10, -1}), EINVAL);
+}
+
+HELPER(may_only_kill)
+{
+    CHECK_EQ(capabilities().permitted, 1 << CAP_KILL);
+    CHECK_EQ(capabilities().effective, 1 << CAP_KILL);
+}
+
+TEST(no_new_privileges_keeps_root_from_regaining_capabilities)
+{
+    const char *const arguments[] = {test_program, "--helper", "may_only_kill", NULL};
+
+    need_root();
+    /* Without its capabilities, root may not reach the program by its path. */
+    int program = OK(open(test_program, O_RDONLY));
+
+    OK(set_capabilities(0, 1 << CAP_KILL));
+    OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    OK(syscall(SYS_execveat, program, "", arguments, environ, AT_EMPTY_PATH));
+}
