@@ -76,9 +76,21 @@ bool clock_counts_cpu_time(int clock)
     return clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID;
 }
 
+bool clock_is_only_for_reading(int clock)
+{
+    return clock == CLOCK_MONOTONIC_RAW || clock == CLOCK_REALTIME_COARSE ||
+           clock == CLOCK_MONOTONIC_COARSE;
+}
+
 int clock_of_process(int pid, enum cpu_time_kind kind)
 {
     return (int)(~(unsigned)pid << CPU_CLOCK_SHIFT | kind);
+}
+
+/* The ID of its process or thread, or 0 for whoever reads it. */
+static int cpu_clock_owner(int clock)
+{
+    return ~(clock >> CPU_CLOCK_SHIFT);
 }
 
 int clock_pin(int clock)
@@ -87,7 +99,7 @@ int clock_pin(int clock)
         clock = clock_of_process(0, CPU_TIME_SCHEDULED);
     if (clock == CLOCK_THREAD_CPUTIME_ID)
         clock = clock_of_process(0, CPU_TIME_SCHEDULED) | CPU_CLOCK_OF_THREAD;
-    if (clock >= 0 || ~(clock >> CPU_CLOCK_SHIFT))
+    if (clock >= 0 || cpu_clock_owner(clock))
         return clock;
     int id = clock & CPU_CLOCK_OF_THREAD ? current->pid->number : current->process->id;
 
@@ -96,7 +108,7 @@ int clock_pin(int clock)
 
 static int read_cpu_time(int clock, u64 *now)
 {
-    const struct pid *pid = pid_find(~(clock >> CPU_CLOCK_SHIFT));
+    const struct pid *pid = pid_find(cpu_clock_owner(clock));
     bool of_thread = clock & CPU_CLOCK_OF_THREAD;
 
     if (!pid || (of_thread ? !pid->task : !pid->process) ||
@@ -108,14 +120,24 @@ static int read_cpu_time(int clock, u64 *now)
     return 0;
 }
 
-int clock_read(int clock, u64 *now)
+int clock_read_pinned(int clock, u64 *now)
 {
     if (clock_counts_cpu_time(clock))
-        return read_cpu_time(clock_pin(clock), now);
+        return read_cpu_time(clock, now);
     if (clock > CLOCK_BOOTTIME_ALARM && clock != CLOCK_TAI)
         return -EINVAL;
     *now = clock_is_wall(clock) ? clock_wall() : clock_monotonic();
     return 0;
+}
+
+int clock_read(int clock, u64 *now)
+{
+    clock = clock_pin(clock);
+
+    const struct task *thread =
+        clock < 0 && clock & CPU_CLOCK_OF_THREAD ? task_find(cpu_clock_owner(clock)) : NULL;
+
+    return thread && thread->process != current->process ? -EINVAL : clock_read_pinned(clock, now);
 }
 
 static int combine(long seconds, long fraction, u64 unit, u64 *ns)

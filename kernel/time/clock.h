@@ -27,8 +27,12 @@ u64 clock_wall(void);
 
 /* Reads any clock that clock_gettime takes. 0 or -EINVAL. */
 int clock_read(int clock, u64 *now);
+/* As that, in no task's name: a CPU-time clock must come from clock_pin or clock_of_process. */
+int clock_read_pinned(int clock, u64 *now);
 bool clock_is_wall(int clock);
 bool clock_counts_cpu_time(int clock);
+/* Linux neither sleeps nor sets timers on these. */
+bool clock_is_only_for_reading(int clock);
 
 enum cpu_time_kind {
     CPU_TIME_PROFILE,

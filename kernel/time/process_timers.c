@@ -235,8 +235,7 @@ SYSCALL(timer_create, int, clock, const struct sigevent *, user_event, int *, us
         return -EFAULT;
     if (clock_read(clock, &now) || check_event(&event))
         return -EINVAL;
-    if (clock == CLOCK_MONOTONIC_RAW || clock == CLOCK_REALTIME_COARSE ||
-        clock == CLOCK_MONOTONIC_COARSE)
+    if (clock_is_only_for_reading(clock))
         return -EOPNOTSUPP;
     if (put_user(user_id, id))
         return -EFAULT;

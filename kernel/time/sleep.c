@@ -32,8 +32,7 @@ SYSCALL(clock_nanosleep, int, clock, int, flags, const struct timespec *, reques
     bool relative = !(flags & TIMER_ABSTIME);
     u64 now, end;
 
-    if (clock == CLOCK_MONOTONIC_RAW || clock == CLOCK_REALTIME_COARSE ||
-        clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_THREAD_CPUTIME_ID)
+    if (clock_is_only_for_reading(clock) || clock == CLOCK_THREAD_CPUTIME_ID)
         return -EOPNOTSUPP;
     clock = relative && clock_is_wall(clock) ? CLOCK_MONOTONIC : clock_pin(clock);
     if (clock == clock_pin(CLOCK_THREAD_CPUTIME_ID) || clock_read(clock, &now))

@@ -72,7 +72,7 @@ static u64 alarm_now(const struct alarm *alarm)
 {
     u64 now;
 
-    return clock_read(alarm_clock(alarm), &now) ? 0 : now;
+    return clock_read_pinned(alarm_clock(alarm), &now) ? 0 : now;
 }
 
 static void alarm_schedule(struct alarm *alarm)
@@ -81,7 +81,7 @@ static void alarm_schedule(struct alarm *alarm)
 
     if (!clock_counts_cpu_time(alarm->clock))
         timer_start(&alarm->timer, deadline_at(alarm_clock(alarm), alarm->expiry));
-    else if (!clock_read(alarm->clock, &now))
+    else if (!clock_read_pinned(alarm->clock, &now))
         /* The soonest that it could be due is with every CPU working toward it. */
         timer_start(&alarm->timer,
                     deadline_after(now >= alarm->expiry ? 0

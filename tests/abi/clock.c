@@ -232,3 +232,14 @@ TEST(sleep_on_the_process_cpu_clock)
         0);
     CHECK(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start >= 20 * MILLISECOND);
 }
+
+TEST(thread_clock_of_another_process_cannot_be_read)
+{
+    pid_t child = IN_CHILD(sleep_forever());
+    /* The complement of a thread's ID, then the bits for a thread's scheduled time. */
+    clockid_t clock = (clockid_t)(~(unsigned)child << 3 | 6);
+
+    CHECK_ERRNO(clock_gettime(clock, &(struct timespec){0}), EINVAL);
+    OK(kill(child, SIGKILL));
+    CHECK_KILLED(child, SIGKILL);
+}
