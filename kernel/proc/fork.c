@@ -23,12 +23,12 @@ void task_put(struct task *task)
     task_totals.live--;
 }
 
-/* A task with its ID and stack; or NULL. */
-static struct task *task_alloc(struct task *parent, bool inherits_registers)
+/* A task with its ID and stack, and the registers of `parent` if that runs a program; or NULL. */
+static struct task *task_alloc(struct task *parent)
 {
     struct task *task = kzalloc(sizeof *task);
 
-    if (!task || arch_task_create(task, inherits_registers ? parent : NULL) ||
+    if (!task || arch_task_create(task, parent->space ? parent : NULL) ||
         !(task->pid = pid_alloc())) {
         if (task)
             arch_task_destroy(task);
@@ -100,14 +100,13 @@ void task_create_init(void (*prologue)(void *argument))
                                .effective = ALL_CAPABILITIES,
                                .bounding = ALL_CAPABILITIES};
     static struct signal_actions defaults;
+    struct task ancestor = {.name = "init",
+                            .cred = &root,
+                            .timer_slack = DEFAULT_TIMER_SLACK,
+                            .sched.affinity = all_cpus()};
+    struct task *task = task_alloc(&ancestor);
 
-    current->cred = &root;
-    current->timer_slack = DEFAULT_TIMER_SLACK;
-    strlcpy(current->name, "init", sizeof current->name);
     task_totals.limit = MIN(memory_usage.total / PAGES_PER_TASK, PID_LIMIT / 2);
-
-    struct task *task = task_alloc(current, false);
-
     init_process = process_alloc(&defaults, false);
     if (!task || !init_process || !(task->files = fd_table_create()))
         panic("too little memory");
@@ -185,7 +184,7 @@ static struct task *create(const struct clone_args *request)
     if (task_totals.live >= task_totals.limit ||
         (!exempt && task_totals.live > current_limit(RLIMIT_NPROC)))
         return error_pointer(-EAGAIN);
-    struct task *task = memory_is_short() ? NULL : task_alloc(parent, parent->space);
+    struct task *task = memory_is_short() ? NULL : task_alloc(parent);
 
     if (!task)
         return error_pointer(-ENOMEM);
@@ -303,6 +302,7 @@ SYSCALL(clone3, const struct clone_args *, user, size_t, size)
     if (error)
         return error;
     if (request.flags & ~known || !request.stack != !request.stack_size ||
+        !user_range_ok((void *)request.stack, request.stack_size) ||
         !request.set_tid != !request.set_tid_size ||
         (request.exit_signal && request.flags & (CLONE_THREAD | CLONE_PARENT)))
         return -EINVAL;

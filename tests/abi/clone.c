@@ -176,6 +176,7 @@ TEST(clone3_checks_its_arguments)
     CHECK_ERRNO(CLONE3(.exit_signal = 1000), EINVAL);
     CHECK_ERRNO(CLONE3(.stack = (uintptr_t)longer), EINVAL);
     CHECK_ERRNO(CLONE3(.stack_size = PAGE), EINVAL);
+    CHECK_ERRNO(CLONE3(.stack = PAGE, .stack_size = -PAGE), EINVAL);
 }
 
 static __thread int thread_local_value = 1;
