@@ -70,8 +70,9 @@ void task_leave_space(void)
 siginfo_t process_status_info(struct process *child, int status)
 {
     struct usage usage = process_usage(child);
-    siginfo_t info = {.si_signo = SIGCHLD, .si_code = CLD_KILLED};
+    siginfo_t info = signal_from_kernel(SIGCHLD);
 
+    info.si_code = CLD_KILLED;
     info.si_pid = child->id;
     info.si_uid = child->leader->cred->user.real;
     info.si_utime = (long)(usage.user_ns / NS_PER_TICK);

@@ -12,6 +12,7 @@ struct wait {
     int id;
     unsigned options;
 
+    struct process *child; /* NULL if there is nothing to report. */
     siginfo_t info;
     int status;
     struct usage usage;
@@ -61,7 +62,7 @@ static struct process *find_child(const struct wait *wait)
     return error_pointer(-ECHILD);
 }
 
-/* Gives the child's ID, 0 under WNOHANG, or an error. */
+/* Gives the child's ID, 0 under WNOHANG, or an error. The caller owes finish_wait. */
 static long wait_for_child(struct wait *wait)
 {
     struct process *self = current->process, *child;
@@ -74,19 +75,28 @@ static long wait_for_child(struct wait *wait)
     }
     if (pointer_error(child))
         return pointer_error(child);
+    wait->child = child;
     wait->status = child->zombie ? child->exit_status : child->unreported_status;
     wait->info = process_status_info(child, wait->status);
     wait->usage = process_usage(child);
     usage_add(&wait->usage, &child->reaped_children);
-    if (wait->options & WNOWAIT)
-        return child->id;
+    return child->id;
+}
+
+/* Uses up the child's change, unless a copy lacked memory and the call is to be made again. */
+static long finish_wait(const struct wait *wait, long result)
+{
+    struct process *child = wait->child;
+
+    if (!child || wait->options & WNOWAIT || (result == -EFAULT && current->copy_lacked_memory))
+        return result;
     child->unreported_status = 0;
     process_unlist_changed(child);
     if (child->zombie) {
-        usage_add(&self->reaped_children, &wait->usage);
+        usage_add(&current->process->reaped_children, &wait->usage);
         process_reap(child);
     }
-    return wait->info.si_pid;
+    return result;
 }
 
 SYSCALL(wait4, int, pid, int *, status, unsigned, options, struct rusage *, usage)
@@ -107,8 +117,8 @@ SYSCALL(wait4, int, pid, int *, status, unsigned, options, struct rusage *, usag
 
     if (result > 0 && ((status && put_user(status, wait.status)) ||
                        (usage && put_user(usage, usage_to_rusage(&wait.usage)))))
-        return -EFAULT;
-    return result;
+        result = -EFAULT;
+    return finish_wait(&wait, result);
 }
 
 SYSCALL(waitid, int, type, int, id, siginfo_t *, info, unsigned, options, struct rusage *, usage)
@@ -135,8 +145,8 @@ SYSCALL(waitid, int, type, int, id, siginfo_t *, info, unsigned, options, struct
     if (!result && !(options & WNOHANG))
         return -EAGAIN;
     if (result > 0 && usage && put_user(usage, usage_to_rusage(&wait.usage)))
-        return -EFAULT;
-    if (result < 0)
-        return result;
-    return info ? put_user(info, wait.info) : 0;
+        result = -EFAULT;
+    if (result >= 0)
+        result = info ? put_user(info, wait.info) : 0;
+    return finish_wait(&wait, result);
 }
