@@ -198,31 +198,49 @@ static int commit(struct program *program, const char *name)
     return 0;
 }
 
+static const char *last_component(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+/* From kmalloc, since execve's stack already holds two paths; or NULL. */
+static char *path_through_descriptor(int fd, const char *rest)
+{
+    size_t size = sizeof "/dev/fd/2147483647/" + strlen(rest);
+    char *path = kmalloc(size);
+
+    if (path)
+        snprintf(path, size, "/dev/fd/%d%s%s", fd, *rest ? "/" : "", rest);
+    return path;
+}
+
 int program_execute(struct program *program, int directory_fd, int at_flags)
 {
     const char *given = program->path;
     bool by_descriptor = directory_fd != AT_FDCWD && *given != '/';
-    char path[PATH_MAX + 32];
+    char *path = NULL;
 
     program->complaint = NULL;
     program->space = NULL;
     program->file = fs_open_executable(directory_fd, given, at_flags);
     if (pointer_error(program->file))
         return (int)pointer_error(program->file);
-    if (by_descriptor) {
-        snprintf(path, sizeof path, "/dev/fd/%d%s%s", directory_fd, *given ? "/" : "", given);
-        program->path = path;
-    }
-    const char *slash = strrchr(program->path, '/');
-    int error = follow_scripts(program, by_descriptor && fd_closes_on_exec(directory_fd));
+    if (by_descriptor)
+        program->path = path = path_through_descriptor(directory_fd, given);
+    int error = program->path
+                    ? follow_scripts(program, by_descriptor && fd_closes_on_exec(directory_fd))
+                    : -ENOMEM;
 
     if (!error)
         error = build_space(program);
     if (!error)
-        error = commit(program, slash ? slash + 1 : program->path);
+        error = commit(program, last_component(program->path));
     if (program->space)
         space_put(program->space);
     file_put(program->file);
+    kfree(path);
     program->path = given;
     return error;
 }
