@@ -175,7 +175,8 @@ static long receive_many(struct socket *socket, struct mmsghdr *headers, unsigne
             result = put_user(&headers[received].length, (unsigned)result);
         if (result)
             break;
-        received++;
+        if (++received % UIO_MAXIOV == 0)
+            task_pause();
         if (end != NO_DEADLINE && clock_monotonic() >= end)
             break;
         if (flags & MSG_WAITFORONE)

@@ -192,7 +192,7 @@ SYSCALL(prctl, int, option, u64, value, u64, second)
     case PR_GET_NO_NEW_PRIVS:
         return value || second ? -EINVAL : task->no_new_privileges;
     case PR_SET_TIMERSLACK:
-        task->timer_slack = value ? value : DEFAULT_TIMER_SLACK;
+        task->timer_slack = value ? MIN(value, TIME_MAX) : DEFAULT_TIMER_SLACK;
         return 0;
     case PR_GET_TIMERSLACK:
         return (long)task->timer_slack;
