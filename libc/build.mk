@@ -2,9 +2,9 @@
 
 NEWLIB := $(BUILD)/newlib
 NEWLIB_SOURCES := \
-	$(addprefix string/,memchr memcmp memmove memrchr strchr strchrnul strcmp strcpy strcspn strlcpy \
-		strlen strncmp strncpy strnlen strrchr strsep strspn strstr) \
-	stdlib/strtol stdlib/strtoul ctype/ctype_ search/qsort search/bsearch stdio/sniprintf stdio/vsniprintf \
+	$(addprefix string/,memchr memcmp memmove strchr strchrnul strcmp strcpy strcspn strlcpy \
+		strlen strncmp strncpy strrchr strspn strstr) \
+	stdlib/strtol ctype/ctype_ search/qsort search/bsearch stdio/sniprintf stdio/vsniprintf \
 	stdio/vfprintf
 LIBC_OBJECTS := $(NEWLIB_SOURCES:%=$(NEWLIB)/%.o) $(NEWLIB)/glue.o
 

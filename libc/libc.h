@@ -12,13 +12,9 @@
 #include <sys/queue.h>
 #include <sys/tree.h>
 
-size_t strnlen(const char *text, size_t limit);
 size_t strlcpy(char *to, const char *from, size_t size);
 char *strchrnul(const char *text, int character);
-char *strsep(char **rest, const char *separators);
-void *memrchr(const void *bytes, int byte, size_t length);
 long strtol(const char *text, char **end, int base);
-unsigned long strtoul(const char *text, char **end, int base);
 void qsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 void *bsearch(const void *key, const void *items, size_t count, size_t size,
               int (*compare)(const void *, const void *));

@@ -1,5 +1,4 @@
-/* newlib's configuration for ring 0: one thread at a time, no wide characters, no floating point.
- */
+/* newlib's configuration for ring 0: one thread at a time, no wide characters or floats. */
 #pragma once
 
 #define _WANT_IO_C99_FORMATS 1

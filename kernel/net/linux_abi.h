@@ -17,7 +17,6 @@ enum {
     AF_INET = 2,
     AF_INET6 = 10,
     AF_NETLINK = 16,
-    AF_PACKET = 17,
 };
 
 enum {

@@ -122,8 +122,7 @@ static int set_timeout(u64 *timeout, const struct option_value *given)
     return 0;
 }
 
-/* The host is told only whether to reset on close. It delivers the rest without being waited for.
- */
+/* The host is told only whether to reset on close. Nobody waits for it to deliver the rest. */
 static int set_linger(struct socket *socket, const struct option_value *given)
 {
     struct linger *linger = &socket->options.linger;

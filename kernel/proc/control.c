@@ -154,7 +154,8 @@ static long set_name(const char *user)
 }
 
 SYSCALL_LIMIT(prctl, "names, capabilities, the parent-death signal, dumpable, subreaper, "
-                     "no-new-privileges and timer slack; EINVAL for the rest");
+                     "no-new-privileges, the thread ID's address and timer slack, which has no "
+                     "effect; EINVAL for the rest");
 SYSCALL(prctl, int, option, u64, value, u64, second)
 {
     struct task *task = current;

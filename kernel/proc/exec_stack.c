@@ -66,8 +66,7 @@ static void fill_auxv(struct space *space, const struct image *image, u64 path, 
     memcpy(space->auxv, auxv, sizeof auxv);
 }
 
-/* The argument count, then a pointer to each string, with a null one after each of the two lists.
- */
+/* The argument count, then a pointer to each string, with a null one after each list. */
 static void store_pointers(struct pusher *stack, const struct program *program, u64 address)
 {
     struct space *space = stack->space;

@@ -87,7 +87,7 @@ void launch_signal(int launch_id, int number, bool from_terminal)
         signal_process(program, &info);
 }
 
-SYSCALL_LIMIT(reboot, "Halting, powering off and restarting all end the guest, with status 0.");
+SYSCALL_LIMIT(reboot, "halting, powering off and restarting all end the guest, with status 0");
 SYSCALL(reboot, unsigned, magic, unsigned, second_magic, unsigned, command)
 {
     if (!capable(CAP_SYS_BOOT))

@@ -59,10 +59,10 @@ struct task {
     int *set_tid, *clear_tid;
     struct task *vfork_parent, *vfork_child;
     void *robust_list;
-    LIST_HEAD(,
-              futex_waiter) lenders; /* Waiting for a priority-inheriting futex that this holds. */
-    struct futex_waiter *awaited_lock; /* Its own wait for one. */
-    u64 resumed_deadline;              /* See deadline_resume; 0 if none. */
+    /* Those that wait for its priority-inheriting futexes, and its own wait for one. */
+    LIST_HEAD(, futex_waiter) lenders;
+    struct futex_waiter *awaited_lock;
+    u64 resumed_deadline; /* See deadline_resume; 0 if none. */
     u64 timer_slack;
     unsigned personality;
 };

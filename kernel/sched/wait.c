@@ -126,21 +126,3 @@ void task_pause(void)
     if (this_cpu()->requests & CPU_RESCHEDULE)
         schedule();
 }
-
-int mutex_lock(struct mutex *mutex, enum sleep_mode mode)
-{
-    while (mutex->held) {
-        int error = waitqueue_sleep(&mutex->waiters, 0, mode, NO_DEADLINE);
-
-        if (error)
-            return error;
-    }
-    mutex->held = true;
-    return 0;
-}
-
-void mutex_unlock(struct mutex *mutex)
-{
-    mutex->held = false;
-    waitqueue_wake(&mutex->waiters, 0);
-}

@@ -64,13 +64,3 @@ static inline int wait_on(struct waitqueue *queue, u64 deadline)
 
 /* Sleeps, in that others may run: lets a long loop give way to timers, tasks and other CPUs. */
 void task_pause(void);
-
-/* For the rare state that must stay put across a sleep. All zero is unlocked. */
-struct mutex {
-    bool held;
-    struct waitqueue waiters;
-};
-
-/* Sleeps. 0, or -ERESTARTSYS if the mode lets a signal end the wait. */
-int mutex_lock(struct mutex *mutex, enum sleep_mode mode);
-void mutex_unlock(struct mutex *mutex);

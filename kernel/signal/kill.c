@@ -3,7 +3,7 @@
 #include "kernel/signal/signal.h"
 #include "kernel/syscall/syscall.h"
 
-bool signal_permitted(const struct task *target, int number)
+static bool signal_permitted(const struct task *target, int number)
 {
     const struct ids *own = &current->cred->user, *other = &target->cred->user;
 

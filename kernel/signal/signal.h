@@ -37,7 +37,6 @@ void signal_actions_reset(struct signal_actions *actions);
 /* As rt_sigqueueinfo does, or with NULL as kill does. Signal 0 only checks. */
 long signal_from_program(struct task *target, bool whole_process, int number,
                          const siginfo_t *user_info);
-bool signal_permitted(const struct task *target, int number);
 
 /* Pending for the task or its process, blocked or not. */
 static inline u64 signals_pending(const struct task *task)

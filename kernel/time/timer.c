@@ -13,8 +13,7 @@ static int compare(const struct timer *a, const struct timer *b)
 
 RB_GENERATE_STATIC(timer_tree, timer, node, compare)
 
-/* Setting the hardware costs an exit, so it is only ever brought forward. Firing early is harmless.
- */
+/* Setting the hardware costs an exit, so it is only brought forward. Firing early is harmless. */
 static void program(struct cpu *cpu, u64 deadline)
 {
     if (deadline == TIME_MAX || (cpu->timer_programmed && cpu->timer_programmed <= deadline))

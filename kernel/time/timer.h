@@ -5,8 +5,7 @@
 
 struct cpu;
 
-/* Zero it and set `expire`, which runs under the kernel lock in no task's name, and cannot sleep.
- */
+/* Zero it and set `expire`, which runs under the lock in no task's name, and cannot sleep. */
 struct timer {
     void (*expire)(struct timer *timer);
     u64 deadline;
@@ -24,8 +23,7 @@ void timer_interrupt(void);
 /* The core of setitimer, POSIX timers and timerfd. Zero it and set `clock` and `ring`. */
 struct alarm {
     int clock;
-    /* Called as a timer's `expire` is: once, and not again until after alarm_collect or alarm_set.
-     */
+    /* Called as a timer's `expire` is, and not again until after alarm_collect or alarm_set. */
     void (*ring)(struct alarm *alarm);
     u64 expiry; /* On `clock`; 0 when disarmed. */
     u64 interval;

@@ -1,5 +1,4 @@
-/* picket.efi: puts the kernel and the files beside the loader in memory, and leaves the firmware.
- */
+/* picket.efi: loads the kernel and the files beside the loader, and leaves the firmware. */
 #include "arch/x86_64/standalone/pc.h"
 #include "kernel/proc/launch.h"
 
