@@ -59,6 +59,26 @@ static void settle_interrupted_call(struct registers *registers, const struct si
         syscall_set_result(registers, -EINTR);
 }
 
+/* Sleeps. False if the frame has no place: a good stack is not blamed for a lack of memory. */
+static bool push_frame(struct registers *registers, const struct signal_action *action,
+                       const siginfo_t *info, u64 top)
+{
+    struct task *task = current;
+    const struct task_signals *signals = &task->signals;
+    u64 blocked = signals->restore_blocked ? signals->saved_blocked : signals->blocked;
+
+    for (;;) {
+        task->copy_lacked_memory = false;
+        if (!arch_signal_enter(registers, action, info, top, blocked, &signals->alternate_stack))
+            return true;
+        if (!task->copy_lacked_memory)
+            return false;
+        task_pause();
+        if (task_is_killed(task))
+            task_exit(0);
+    }
+}
+
 static void enter_handler(struct registers *registers, const siginfo_t *info)
 {
     struct task_signals *signals = &current->signals;
@@ -78,10 +98,7 @@ static void enter_handler(struct registers *registers, const siginfo_t *info)
     bool overflows =
         (switches || nested) && (i64)(top - (u64)alternate->ss_sp) < (i64)arch_signal_frame_size();
 
-    if (overflows ||
-        arch_signal_enter(registers, &action, info, top,
-                          signals->restore_blocked ? signals->saved_blocked : signals->blocked,
-                          alternate)) {
+    if (overflows || !push_frame(registers, &action, info, top)) {
         siginfo_t fault = signal_from_kernel(SIGSEGV);
 
         if (info->si_signo == SIGSEGV)
