@@ -273,7 +273,7 @@ static long clone_task(const struct clone_args *request)
     return tid;
 }
 
-SYSCALL_LIMIT(clone, "no namespaces (EPERM)");
+SYSCALL_LIMIT(clone, "no namespaces (EPERM); each process has its own SEM_UNDO list");
 SYSCALL(clone, u64, flags, void *, stack, int *, parent_tid, int *, child_tid, void *, tls)
 {
     if (flags & CLONE_PIDFD && flags & CLONE_PARENT_SETTID)
@@ -320,7 +320,7 @@ SYSCALL(vfork, void)
     return sys_clone(CLONE_VM | CLONE_VFORK | SIGCHLD, NULL, NULL, NULL, NULL);
 }
 
-SYSCALL_LIMIT(unshare, "no namespaces (EPERM)");
+SYSCALL_LIMIT(unshare, "no namespaces (EPERM); CLONE_SYSVSEM has no effect");
 SYSCALL(unshare, u64, flags)
 {
     struct task *task = current;
