@@ -16,9 +16,14 @@ test_unknown_lab_kernel() {
     assert_match "$(<stderr)" "not 'stok'"
 }
 
+test_missing_kernel_config() {
+    assert_status 1 "$ROOT/host-patches/build-debs" absent
+    assert_match "$(<stderr)" 'cannot read absent'
+}
+
 test_need_without_apt() {
     mkdir bin
-    ln -s /usr/bin/{dirname,realpath} bin
+    ln -s /usr/bin/{dirname,realpath,sort} bin
     assert_status 1 env PATH="$PWD/bin" "$ROOT/scripts/need" gcc
     assert_match "$(<stderr)" 'takes gcc from Debian 12'
 }
