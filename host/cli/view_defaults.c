@@ -116,6 +116,14 @@ static void add_system(struct config *config)
     add_text(config, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
 }
 
+static void check_root(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
+        fail("cannot make '%s' the guest's root: %s", path, strerror(ENOTDIR));
+}
+
 void view_add_defaults(struct config *config)
 {
     static const struct config_mount own[] = {
@@ -125,7 +133,9 @@ void view_add_defaults(struct config *config)
         {HC_MOUNT_TMPFS, "/tmp", .mode = S_ISVTX | ACCESSPERMS},
     };
 
-    if (!is_taken(config, "/"))
+    if (is_taken(config, "/"))
+        check_root(config_mount_at(config, "/")->source);
+    else
         add_system(config);
     for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
         if (strcmp(config_mount_at(config, own[i].guest_path)->guest_path, own[i].guest_path) != 0)

@@ -152,6 +152,8 @@ static const struct verb *find_verb(const char *name)
         if (strcmp(verbs[i].name, name) == 0)
             return &verbs[i];
     }
+    if (strcmp(name, "run") == 0)
+        fail("run takes its options after it; for a bundle, use create and start");
     fail("unknown command '%s'; try 'picket --help'", name);
 }
 

@@ -17,6 +17,7 @@ test_help_and_version() {
 test_bad_commands() {
     assert_refused 125 'no command' picket
     assert_refused 125 "unknown command 'walk'" picket walk
+    assert_refused 125 'run takes its options after it' picket --root . run true
     assert_refused 125 'no program' picket run --stats
     assert_refused 125 "unknown option '--fast'" picket run --fast true
     assert_refused 125 '--cpus needs a value' picket run --cpus
@@ -36,6 +37,7 @@ test_bad_shares() {
     mkfifo fifo
     assert_refused 125 "'absent': No such file" picket run --dir absent true
     assert_refused 125 "'absent': No such file" picket run --root absent true
+    assert_refused 125 "busybox' the guest's root: Not a directory" picket run --root /bin/busybox true
     assert_refused 125 'HOST:/GUEST' picket run --ro .:relative true
     assert_refused 125 'neither a directory nor a regular file' picket run --ro fifo true
     assert_refused 125 'absent' picket run --cwd /absent true
