@@ -8,10 +8,12 @@
 
 #include <stdint.h>
 
-#define HC_ACCEPT_BATCH 16 /* Connections from one ACCEPT. */
-#define HC_OPTION_SIZE 256 /* Bytes in an option's value. */
-#define HC_OPTION_BATCH 8  /* Options in one OPTIONS_SET. */
-#define HC_ADDRESS_SIZE 28 /* A struct sockaddr_in or sockaddr_in6. */
+#define HC_ACCEPT_BATCH 16    /* Connections from one ACCEPT. */
+#define HC_OPTION_SIZE 256    /* Bytes in an option's value. */
+#define HC_OPTION_BATCH 8     /* Options in one OPTIONS_SET. */
+#define HC_ADDRESS_SIZE 28    /* A struct sockaddr_in or sockaddr_in6. */
+#define HC_EXCHANGE_MAX 64    /* Transfers in one EXCHANGE. */
+#define HC_EXCHANGE_SIZE 2048 /* Bytes that a TCP socket takes whole, once it `has_room`. */
 
 // clang-format off
 #define HC_NET_OPS(OP)                                                                             \
@@ -30,6 +32,9 @@
     OP(OPTION_SET, option_set, HANDLE, VALUE, VALUE, IN)                                           \
     /* Sets an array of struct hc_option, as far as the first error. */                            \
     OP(OPTIONS_SET, options_set, HANDLE, IN)                                                       \
+    /* Handles, a buffer for each, and how many of the first are SENDs; the rest are RECEIVEs. */  \
+    /* Fills an array of struct hc_exchanged. */                                                   \
+    OP(EXCHANGE, exchange, IN, VECTOR, VALUE, OUT)                                                 \
     /* Gives 1 if the next byte to read is the urgent one. */                                      \
     OP(AT_MARK, at_mark, HANDLE)                                                                   \
     /* Each gives the size of an array, and fills it in if it fits: struct hc_published... */      \
@@ -42,6 +47,11 @@ struct hc_connection {
     int32_t handle; /* Or a negative errno, in the last entry. */
     uint8_t local[HC_ADDRESS_SIZE];
     uint8_t peer[HC_ADDRESS_SIZE];
+};
+
+struct hc_exchanged {
+    int32_t count;     /* Or a negative errno. */
+    uint32_t has_room; /* After a RECEIVE that gave bytes: nothing waits to be sent. */
 };
 
 struct hc_option {

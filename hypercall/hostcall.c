@@ -131,6 +131,11 @@ bool host_can_await(u32 handle)
     return can_hypercall(handle);
 }
 
+bool host_may_batch(void)
+{
+    return preferred != HC_HYPERCALL;
+}
+
 static long transfer_by_hypercall(const struct host_transfer *transfer, const struct hc_span *spans,
                                   size_t count)
 {

@@ -53,6 +53,8 @@ enum host_transfer_option {
     HOST_AWAIT = 2,
     /* Sleeps. For inherited streams, which the host may hand to a worker. */
     HOST_MAY_DEFER = 4,
+    /* For host_io: the host stores nothing, so the iterator's addresses need not be good. */
+    HOST_DISCARD = 8,
 };
 
 /* One of the four data operations. */
@@ -70,6 +72,8 @@ struct host_transfer {
 long host_transfer_spans(const struct host_transfer *transfer, const struct hc_span *spans,
                          size_t count);
 bool host_can_await(u32 handle);
+/* Whether data operations may be put together in one EXCHANGE, which is no hypercall. */
+bool host_may_batch(void);
 
 /* Finds the broker's memory; and, once CPUs and interrupts are set up, the way to call it. */
 void host_attach(void);

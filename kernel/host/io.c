@@ -115,12 +115,24 @@ static long transfer_copy(const struct host_transfer *transfer, struct iter *ite
     return result;
 }
 
+/* The host wants a buffer all the same, and RAM is sure to reach this far. */
+static long discard(const struct host_transfer *transfer, struct iter *iter)
+{
+    struct hc_span untouched = {0, MIN(iter->remaining, MAX_BYTES)};
+    long result = host_transfer_spans(transfer, &untouched, 1);
+
+    iter_advance(iter, MAX(result, 0));
+    return result;
+}
+
 long host_io(const struct host_transfer *transfer, struct iter *iter)
 {
     bool for_reading = transfer->op == HC_READ || transfer->op == HC_RECEIVE;
     struct iter ahead = *iter;
     struct span_list list;
 
+    if (unlikely(transfer->options & HOST_DISCARD))
+        return discard(transfer, iter);
     list.count = list.bytes = 0;
     long result = (iter->in_kernel ? gather_kernel : gather_user)(&list, &ahead, for_reading);
     bool too_scattered = result == -E2BIG && list.bytes < HOST_IO_ASSURED;

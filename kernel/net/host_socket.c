@@ -1,6 +1,7 @@
 /* The host keeps the state of these sockets. The guest does their waiting. */
 #include "kernel/net/host_socket.h"
 
+#include "kernel/net/host_batch.h"
 #include "kernel/net/ip.h"
 
 #include <asm/ioctls.h>
@@ -17,9 +18,11 @@
  * drained last. But once another is used, that may be its peer, with the event still to come.
  */
 static const struct socket *just_drained;
+u64 host_client_sends;
 
 static struct host_stream *use_stream(struct socket *socket)
 {
+    batch_send_replies();
     just_drained = NULL;
     return &socket->ip.stream;
 }
@@ -54,6 +57,8 @@ struct socket *host_socket_open(int family, int type, int protocol)
 static void host_socket_close(struct socket *socket)
 {
     just_drained = NULL;
+    host_client_sends += !socket->ip.is_accepted;
+    batch_forget(socket);
     host_options_forget(socket);
     port_leave(socket);
     host_stream_close(&socket->ip.stream);
@@ -84,6 +89,8 @@ static int host_socket_address(struct socket *socket, enum address_kind kind,
 
 static int try_connect(struct socket *socket, const struct address *address)
 {
+    if (address->family == AF_UNSPEC)
+        batch_forget(socket);
     int result = (int)socket_call(socket, HC_CONNECT, hc_bytes(address->bytes, address->length));
 
     if (result == -EISCONN || result == -EPERM)
@@ -182,6 +189,8 @@ struct socket *host_socket_adopt(const struct socket *listener,
     if (!socket)
         return NULL;
     attach_handle(socket, connection->handle);
+    socket->ip.is_accepted = true;
+    socket->ip.is_tuned = listener->ip.is_tuned;
     socket->ip.local = endpoint_from_address(connection->local);
     socket->ip.remote = endpoint_from_address(connection->peer);
     return socket;
@@ -219,8 +228,12 @@ static int host_socket_await_client(struct socket *listener, u64 deadline)
 
 static int host_socket_shutdown(struct socket *socket, enum direction direction)
 {
+    batch_send_replies();
+    if (socket->ip.batch.is_broken)
+        return -ENOTCONN;
     int result = (int)socket_call(socket, HC_SHUTDOWN, hc_value(direction - 1));
 
+    host_client_sends += !socket->ip.is_accepted;
     if (socket->state != SOCKET_LISTENING) {
         socket->ip.stream.reading_ended |=
             socket->type == SOCK_DGRAM && (direction & DIRECTION_RECEIVE);
@@ -235,6 +248,32 @@ static int host_socket_shutdown(struct socket *socket, enum direction direction)
     return result;
 }
 
+static long send_bytes(struct socket *socket, struct host_transfer *transfer,
+                       struct message *message)
+{
+    struct batch_state *batch = &socket->ip.batch;
+
+    host_client_sends += !socket->ip.is_accepted;
+    if (socket->ip.sends++)
+        host_options_flush(socket);
+    if (just_drained != socket)
+        just_drained = NULL;
+    long length = (long)message->data->remaining;
+
+    if (!transfer->message_flags && !socket->error && batch_hold(socket, message->data))
+        return length;
+    batch_send_replies();
+    batch->may_hold = false;
+    if (socket->error || batch->is_broken)
+        return socket->error ? socket_take_error(socket) : -EPIPE;
+    batch->calls++;
+    long result =
+        host_stream_io_all(&socket->ip.stream, transfer, message->data, message->deadline);
+
+    batch->calls--;
+    return result;
+}
+
 static long host_socket_send(struct socket *socket, struct message *message)
 {
     struct host_transfer transfer = {
@@ -242,13 +281,8 @@ static long host_socket_send(struct socket *socket, struct message *message)
 
     if (message->flags & MSG_FASTOPEN)
         return -EOPNOTSUPP;
-    if (socket->type == SOCK_STREAM) {
-        if (socket->ip.sends++)
-            host_options_flush(socket);
-        if (just_drained != socket)
-            just_drained = NULL;
-        return host_stream_io_all(&socket->ip.stream, &transfer, message->data, message->deadline);
-    }
+    if (socket->type == SOCK_STREAM)
+        return send_bytes(socket, &transfer, message);
     if (message->data->remaining > DATAGRAM_MAX)
         return -EMSGSIZE;
     if (message->address) {
@@ -284,25 +318,27 @@ static int await_all(struct socket *socket, const struct message *message)
     int error = 0;
 
     while (!error && !(host_stream_poll(stream) & (POLLRDHUP | POLLHUP | POLLERR)) &&
-           host_socket_measure(socket, SIOCINQ) < message->data->remaining)
+           socket_call(socket, HC_PENDING, hc_value(false)) < message->data->remaining)
         error = socket_wait(&stream->waiters, 0, message->deadline);
     return error == -EAGAIN ? 0 : error;
 }
 
-static long host_socket_receive(struct socket *socket, struct message *message)
+static long receive_from_host(struct socket *socket, struct message *message)
 {
     struct host_transfer transfer = {
         .op = HC_RECEIVE, .message_flags = message->flags & (MSG_OOB | MSG_PEEK | MSG_TRUNC)};
 
-    if (socket->error)
-        return socket_take_error(socket);
-    if (!message->deadline && !transfer.message_flags && is_known_empty(socket))
+    if (!socket->error && !message->deadline && !transfer.message_flags && is_known_empty(socket))
         return -EAGAIN;
 
     struct host_stream *stream = use_stream(socket);
 
+    if (socket->error)
+        return socket_take_error(socket);
     if (socket->type == SOCK_DGRAM)
         return receive_datagram(socket, &transfer, message);
+    if (message->flags & MSG_TRUNC)
+        transfer.options = HOST_DISCARD;
     if (message->flags & MSG_OOB) {
         message->result_flags = MSG_OOB;
         transfer.handle = stream->handle;
@@ -321,19 +357,64 @@ static long host_socket_receive(struct socket *socket, struct message *message)
     return result;
 }
 
+/* One read goes on from what was read ahead to what the host has, except across the urgent mark. */
+static long receive_ahead(struct socket *socket, struct message *message)
+{
+    const struct host_stream *stream = &socket->ip.stream;
+    bool is_current = socket->ip.batch.client_sends == host_client_sends;
+    size_t expected = MIN(batch_unread(socket), message->data->remaining);
+    long count = batch_take(socket, message->data, message->flags);
+
+    just_drained = is_current && !batch_unread(socket) ? socket : NULL;
+    if (count != expected || !message->data->remaining || socket->error ||
+        stream->ready & POLLPRI || !(stream->ready & POLLIN || message->flags & MSG_WAITALL))
+        return count;
+    if (!(message->flags & MSG_WAITALL))
+        message->deadline = 0;
+    long more = receive_from_host(socket, message);
+
+    if (more == -ECONNRESET || more == -ETIMEDOUT)
+        socket->error = (int)more;
+    return count + MAX(more, 0);
+}
+
+static long host_socket_receive(struct socket *socket, struct message *message)
+{
+    struct batch_state *batch = &socket->ip.batch;
+    bool urgent = message->flags & MSG_OOB;
+
+    if (!urgent)
+        batch_read_ahead(socket);
+    batch->calls++;
+    long result = batch_unread(socket) && !urgent ? receive_ahead(socket, message)
+                                                  : receive_from_host(socket, message);
+
+    batch->calls--;
+    if (result > 0)
+        batch->is_bulky = result >= HC_EXCHANGE_SIZE;
+    return result;
+}
+
 u32 host_socket_poll(struct socket *socket, u32 wanted)
 {
     /* These are rare, and many kinds of call clear them, so the host always confirms them. */
     host_stream_doubt(&socket->ip.stream, POLLPRI | POLLERR);
-    return host_stream_poll_for(&socket->ip.stream, wanted) |
-           (socket->backlog_length ? POLL_READABLE : 0);
+    u32 own = (socket->backlog_length || batch_unread(socket) ? POLL_READABLE : 0) |
+              (socket->error ? POLLERR : 0);
+    u32 events = host_stream_poll_for(&socket->ip.stream, wanted & ~own);
+
+    if (events & wanted & POLLIN)
+        batch_note_readable(socket);
+    return events | own;
 }
 
 long host_socket_measure(struct socket *socket, unsigned request)
 {
     if (request == SIOCATMARK)
-        return socket_call(socket, HC_AT_MARK);
-    return socket_call(socket, HC_PENDING, hc_value(request == SIOCOUTQ));
+        return batch_unread(socket) ? 0 : socket_call(socket, HC_AT_MARK);
+    long count = socket_call(socket, HC_PENDING, hc_value(request == SIOCOUTQ));
+
+    return count < 0 || request == SIOCOUTQ ? count : count + (long)batch_unread(socket);
 }
 
 void *host_table(enum hc_op op, size_t *size)

@@ -3,6 +3,9 @@
 
 #include "kernel/net/socket.h"
 
+/* Counts sends by the sockets that the guest connected, whose peers may be its own. */
+extern u64 host_client_sends;
+
 /* Or an error pointer. */
 struct socket *host_socket_open(int family, int type, int protocol);
 /* The poll mask, exact in the `wanted` bits. */

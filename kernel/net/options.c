@@ -145,6 +145,7 @@ static int set_on_host(struct socket *socket, int level, int name, const struct 
     if (!has_trait(number, OPTION_LAZY)) {
         int error = host_option_set(socket, level, name, given->bytes, given->length);
 
+        socket->ip.is_tuned |= number == OPTION_SO_RCVLOWAT || number == OPTION_TCP_NOTSENT_LOWAT;
         /* The guest acts on this one too, for published ports. */
         if (!error && number == OPTION_IPV6_V6ONLY)
             socket_option(socket, IPV6_V6ONLY) = given->number != 0;

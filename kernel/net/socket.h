@@ -109,6 +109,24 @@ struct unix_socket {
     TAILQ_ENTRY(socket) flight_link;
 };
 
+/* Bytes in the guest that are on their way to or from a host socket. */
+struct parcel {
+    char *bytes; /* HC_EXCHANGE_SIZE of them, or NULL. */
+    u32 start, end;
+};
+
+/* See host_batch.c. */
+struct batch_state {
+    struct parcel request, reply;
+    u64 client_sends; /* host_client_sends when the request was read. */
+    unsigned calls;   /* Sends and receives that are under way on the host. */
+    bool is_bulky;    /* Its last read was too large to gain. */
+    bool may_hold;
+    bool is_broken; /* A reply was cut short, so the connection can only be reset. */
+    bool listed;
+    TAILQ_ENTRY(socket) link;
+};
+
 struct ip_socket {
     struct endpoint local, remote;
     struct port *port; /* NULL until it has one. */
@@ -127,7 +145,9 @@ struct ip_socket {
 
     /* On the host. */
     struct host_stream stream;
-    bool is_published;
+    struct batch_state batch;
+    bool is_accepted, is_published;
+    bool is_tuned; /* It, or its listener, has an option that only the host can apply to data. */
     u64 sends;
     u64 unsent_options; /* A bit for each enum option_number. */
     LIST_ENTRY(socket) unsent_link;

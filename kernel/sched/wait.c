@@ -1,3 +1,4 @@
+#include "kernel/host/io.h"
 #include "kernel/mm/page.h"
 #include "kernel/signal/signal.h"
 
@@ -73,6 +74,7 @@ int task_sleep(enum sleep_mode mode, u64 deadline)
         alarm = (struct sleep_timer){.timer.expire = end_sleep, .task = task};
         timer_start(&alarm.timer, deadline);
     }
+    host_release_output();
     task->sched.state = TASK_SLEEPING;
     task->sched.sleep_mode = mode;
     schedule();

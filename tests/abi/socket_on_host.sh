@@ -1,6 +1,6 @@
 #!/bin/bash
 # The tests of IP sockets again, on the host's sockets.
-# runs: qemu-2 hypercall
+# runs: qemu-2 hypercall lab
 source "$ROOT/tests/lib.sh"
 
 check() {
@@ -15,6 +15,10 @@ test_stream() {
 
 test_tcp() {
     check socket_tcp
+}
+
+test_server() {
+    check socket_server
 }
 
 test_udp() {
