@@ -5,6 +5,8 @@
 
 #define LINE_SIZE 1024
 #define BACKTRACE_DEPTH 32
+/* A second or so: the clock itself cannot be trusted then. */
+#define FIRST_PANIC_COUNTS BIT(31)
 
 /* Fills the array `text` from the calling function's arguments. */
 #define FORMAT_ARGUMENTS(text, format)                   \
@@ -39,7 +41,11 @@ void panic(const char *format, ...)
     char text[LINE_SIZE];
     u64 backtrace[BACKTRACE_DEPTH];
 
-    if (!panics++) {
+    if (panics++) {
+        /* The first may be on another CPU, and still writing; or it may be what has just failed. */
+        for (u64 start = arch_counter(); arch_counter() - start < FIRST_PANIC_COUNTS;)
+            arch_relax();
+    } else {
         FORMAT_ARGUMENTS(text, format);
         arch_backtrace(backtrace, ARRAY_SIZE(backtrace));
         platform->panicked(text, backtrace);
