@@ -1,7 +1,7 @@
 /* The two queues in guest memory: requests for the broker's thread, and events from it. */
 #include "hypercall/transport.h"
-#include "kernel/lib/spin.h"
 #include "kernel/sched/sched.h"
+#include "kernel/sched/spin.h"
 
 #include <stdatomic.h>
 

@@ -20,6 +20,8 @@ struct platform {
     /* A program has ended or stopped, with this wait status. The end of ID 0 does not return. */
     void (*report)(int launch_id, int status);
 
+    /* For CPU_CONSOLE, where a sleep would be safe too. NULL if there is no console. */
+    void (*serve_console)(void);
     void (*log)(const char *line);
     /* `backtrace` ends with 0. The caller stops the machine, if this does not. */
     void (*panicked)(const char *reason, const u64 *backtrace);

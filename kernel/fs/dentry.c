@@ -176,6 +176,11 @@ static void stop_reclaiming(struct dentry *dentry)
 void dentry_pin_mounted(struct dentry *dentry)
 {
     stop_reclaiming(dentry);
+    /* Otherwise /proc and /sys would make it anew at each lookup, with nothing below. */
+    if (dentry->parent && !(dentry->flags & DENTRY_CACHED)) {
+        dentry->flags |= DENTRY_CACHED;
+        enter_directory(dentry);
+    }
     dentry->flags |= DENTRY_PINNED | DENTRY_MOUNTED;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernel/fs/vfs.h"
-#include "kernel/ipc/byte_queue.h"
+#include "kernel/lib/byte_queue.h"
 
 #define PIPE_DEFAULT_SIZE (16 * PAGE_SIZE)
 /* Without CAP_SYS_RESOURCE. */

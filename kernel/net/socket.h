@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "kernel/event/event.h"
+#include "kernel/fs/file.h"
 #include "kernel/host/io.h"
-#include "kernel/ipc/byte_queue.h"
+#include "kernel/lib/byte_queue.h"
 #include "kernel/net/options.h"
 
 /* A socket address as the program gives or gets it. One that it gave is followed by zeros. */

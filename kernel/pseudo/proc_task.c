@@ -1,7 +1,7 @@
 /* The directory of a process or thread in /proc. */
 #include "kernel/fs/process.h"
 #include "kernel/mm/space.h"
-#include "kernel/net/proc.h"
+#include "kernel/pseudo/proc.h"
 #include "kernel/pseudo/tree.h"
 
 #include <linux/fs.h>
@@ -89,7 +89,8 @@ static int store_oom_score_adj(struct task *task, const char *value)
     char *end;
     long adjustment = strtol(value, &end, 0);
 
-    if (end == value || *end || adjustment < OOM_SCORE_ADJ_MIN || adjustment > OOM_SCORE_ADJ_MAX)
+    if (end == value || end[strspn(end, " \n")] || adjustment < OOM_SCORE_ADJ_MIN ||
+        adjustment > OOM_SCORE_ADJ_MAX)
         return -EINVAL;
     if (adjustment < MIN(task->process->oom_score_adjustment, 0) && !capable(CAP_SYS_RESOURCE))
         return -EACCES;

@@ -2,8 +2,8 @@
 #include "kernel/ipc/limits.h"
 #include "kernel/ipc/pipe.h"
 #include "kernel/mm/space.h"
-#include "kernel/net/proc.h"
 #include "kernel/pseudo/devices.h"
+#include "kernel/pseudo/proc.h"
 #include "kernel/pseudo/tree.h"
 #include "kernel/tty/terminal.h"
 
@@ -24,6 +24,7 @@ static int store_name(char *name, const char *value)
     if (!capable(CAP_SYS_ADMIN))
         return -EPERM;
     strncpy(name, value, __NEW_UTS_LEN);
+    name[strcspn(name, "\n")] = '\0';
     return 0;
 }
 

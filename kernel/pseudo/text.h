@@ -1,7 +1,7 @@
 /* Files whose text is made when they are read. */
 #pragma once
 
-#include "kernel/ipc/byte_queue.h"
+#include "kernel/lib/byte_queue.h"
 
 struct dentry;
 struct task;

@@ -53,7 +53,7 @@ static long text_file_write(struct file *file, struct iter *from, u64 *position)
 
     if (count <= 0)
         return count;
-    value[count - (value[count - 1] == '\n')] = '\0';
+    value[count] = '\0';
     int error = node->entry->store(task, value);
 
     return error ? error : length;

@@ -3,10 +3,10 @@
  * waits for another spins only briefly and then halts until it is interrupted.
  */
 #include "kernel/host/io.h"
-#include "kernel/lib/spin.h"
 #include "kernel/mm/space.h"
+#include "kernel/platform.h"
 #include "kernel/sched/sched.h"
-#include "kernel/standalone/standalone.h"
+#include "kernel/sched/spin.h"
 
 #include <stdatomic.h>
 
@@ -126,7 +126,7 @@ void cpu_serve_requests(void)
     if (requests & CPU_HOST_EVENTS)
         host_serve_events();
     if (requests & CPU_CONSOLE)
-        console_serve_input();
+        platform->serve_console();
     cpu->serving_requests = false;
     sched_arm_tick(cpu);
 }

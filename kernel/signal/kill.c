@@ -57,6 +57,8 @@ SYSCALL(kill, int, pid, int, number)
         FOR_EACH_PROCESS(process)
             if (process != init_process && process != current->process)
                 result = add_outcome(result, process, number);
+        /* Linux asks only that there was a process to try. */
+        result = result == -EPERM ? 0 : result;
     } else if (group) {
         LIST_FOREACH(member, &group->group, group_link)
             result = add_outcome(result, member, number);

@@ -212,6 +212,7 @@ const struct platform standalone_platform = {
     .mount_all = mount_all,
     .start_next = start_next,
     .report = report,
+    .serve_console = console_serve_input,
     .log = console_log,
     .panicked = panicked,
 };

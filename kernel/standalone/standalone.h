@@ -7,7 +7,6 @@
 
 /* Puts the serial line behind /dev/console. */
 void console_start(void);
-/* For CPU_CONSOLE. Called only where a sleep would be safe too. */
 void console_serve_input(void);
 /* Prints the kernel's own words on a line of their own. */
 void console_log(const char *line);

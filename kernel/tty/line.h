@@ -1,7 +1,7 @@
 /* The line discipline: what lies between programs and the bytes of a pty or a serial line. */
 #pragma once
 
-#include "kernel/ipc/byte_queue.h"
+#include "kernel/lib/byte_queue.h"
 #include "kernel/tty/terminal.h"
 
 #define LINE_BUFFER_SIZE 4096

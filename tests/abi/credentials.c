@@ -152,6 +152,7 @@ TEST(signals_need_a_matching_user)
     drop_root();
     CHECK_ERRNO(kill(roots, SIGTERM), EPERM);
     CHECK_ERRNO(kill(roots, 0), EPERM);
+    OK(kill(-1, 0));
     OK(kill(roots, SIGCONT));
     CHECK_ERRNO(setpriority(PRIO_PROCESS, roots, 19), EPERM);
     CHECK_ERRNO(prlimit(roots, RLIMIT_CORE, &(struct rlimit){0, 0}, NULL), EPERM);

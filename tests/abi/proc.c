@@ -196,6 +196,8 @@ TEST(threads_are_listed_under_task)
     CHECK_ERRNO(access(formatted("/proc/self/task/%d", getppid()), F_OK), ENOENT);
     write_file(formatted("/proc/self/task/%d/comm", thread.tid), "worker");
     CHECK_STR(read_file(formatted("/proc/self/task/%d/comm", thread.tid)), "worker\n");
+    write_file("/proc/self/comm", "line\n");
+    CHECK_STR(read_file("/proc/self/comm"), "line\n\n");
     OK(stat("/proc/self/task", &status));
     CHECK_EQ(status.st_nlink, 4);
 }

@@ -49,6 +49,12 @@ test_read_only_inside_writable() {
     assert_equal "$(find outer -type f)" outer/file
 }
 
+test_share_deep_inside_sys() {
+    mkdir groups
+    echo max >groups/limit
+    assert_equal "$(guest --ro groups:/sys/fs/cgroup cat /sys/fs/cgroup/limit)" max
+}
+
 test_only_the_program_is_shared() {
     printf '#!/bin/sh\nbasename "$0"; ls "$(dirname "$0")"\n' >script
     chmod +x script

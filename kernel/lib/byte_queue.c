@@ -1,5 +1,5 @@
 /* The bytes lie back to back in a chain of pages, from `start` in the first one. */
-#include "kernel/ipc/byte_queue.h"
+#include "kernel/lib/byte_queue.h"
 
 #include "kernel/mm/page.h"
 

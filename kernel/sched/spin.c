@@ -1,4 +1,4 @@
-#include "kernel/lib/spin.h"
+#include "kernel/sched/spin.h"
 
 #include "hypercall/hostcall.h"
 

@@ -1,8 +1,8 @@
-#include "kernel/net/proc.h"
-
+/* The network's part of /proc. */
 #include "kernel/net/inbox.h"
 #include "kernel/net/interfaces.h"
 #include "kernel/net/ip.h"
+#include "kernel/pseudo/proc.h"
 
 #define SCOPE_HOST 0x10
 #define SCOPE_LINK 0x20
