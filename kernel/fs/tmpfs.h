@@ -8,7 +8,7 @@ struct tmpfs_inode {
     struct vm_object object;
     struct vm_object set_aside; /* Zero pages that fallocate reserved past the end of the file. */
     unsigned seals;
-    LIST_HEAD(, tmpfs_xattr) xattrs;
+    RB_HEAD(xattr_tree, tmpfs_xattr) xattrs;
 };
 
 static inline struct tmpfs_inode *tmpfs_inode(struct inode *inode)

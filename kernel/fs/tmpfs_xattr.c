@@ -2,35 +2,29 @@
 #include "kernel/fs/tmpfs.h"
 
 struct tmpfs_xattr {
-    LIST_ENTRY(tmpfs_xattr) link;
+    RB_ENTRY(tmpfs_xattr) link;
+    const char *name; /* It follows the value. */
     size_t size;
-    char *value;
-    char name[];
+    char value[];
 };
 
-static struct tmpfs_xattr *find(const struct tmpfs_inode *node, const char *name)
+static int compare_names(const struct tmpfs_xattr *a, const struct tmpfs_xattr *b)
 {
-    struct tmpfs_xattr *xattr;
-
-    LIST_FOREACH(xattr, &node->xattrs, link) {
-        if (strcmp(xattr->name, name) == 0)
-            break;
-    }
-    return xattr;
+    return strcmp(a->name, b->name);
 }
 
-static void discard(struct tmpfs_xattr *xattr)
+RB_GENERATE_STATIC(xattr_tree, tmpfs_xattr, link, compare_names)
+
+static void discard(struct tmpfs_inode *node, struct tmpfs_xattr *xattr)
 {
-    LIST_REMOVE(xattr, link);
+    RB_REMOVE(xattr_tree, &node->xattrs, xattr);
     kfree(xattr);
 }
 
 void tmpfs_free_xattrs(struct tmpfs_inode *node)
 {
-    struct tmpfs_xattr *xattr, *next;
-
-    LIST_FOREACH_SAFE(xattr, &node->xattrs, link, next)
-        discard(xattr);
+    while (!RB_EMPTY(&node->xattrs))
+        discard(node, RB_ROOT(&node->xattrs));
 }
 
 /* Adds to an answer that has `used` bytes so far, and gives its new length. */
@@ -43,32 +37,30 @@ static long answer(const struct xattr_request *request, long used, const void *b
     return used + (long)size;
 }
 
-static long list(const struct tmpfs_inode *node, const struct xattr_request *request)
+static long list(struct tmpfs_inode *node, const struct xattr_request *request)
 {
-    const struct tmpfs_xattr *xattr;
+    struct tmpfs_xattr *xattr;
     long used = 0;
 
-    LIST_FOREACH(xattr, &node->xattrs, link) {
+    RB_FOREACH(xattr, xattr_tree, &node->xattrs) {
         if (!xattr_is_trusted(xattr->name) || capable(CAP_SYS_ADMIN))
             used = answer(request, used, xattr->name, strlen(xattr->name) + 1);
     }
     return used;
 }
 
-static int add(struct tmpfs_inode *node, const struct xattr_request *request)
+static struct tmpfs_xattr *create(const struct xattr_request *request)
 {
     size_t name_size = strlen(request->name) + 1;
     struct tmpfs_xattr *xattr =
         tmpfs_has_room() ? kmalloc(sizeof(*xattr) + name_size + request->size) : NULL;
 
     if (!xattr)
-        return -ENOSPC;
+        return NULL;
     xattr->size = request->size;
-    xattr->value = xattr->name + name_size;
-    memcpy(xattr->name, request->name, name_size);
+    xattr->name = memcpy(xattr->value + request->size, request->name, name_size);
     memcpy(xattr->value, request->value, request->size);
-    LIST_INSERT_HEAD(&node->xattrs, xattr, link);
-    return 0;
+    return xattr;
 }
 
 long tmpfs_xattr(struct dentry *dentry, const struct xattr_request *request)
@@ -77,7 +69,8 @@ long tmpfs_xattr(struct dentry *dentry, const struct xattr_request *request)
 
     if (request->action == HC_XATTR_LIST)
         return list(node, request);
-    struct tmpfs_xattr *old = find(node, request->name);
+    struct tmpfs_xattr *old =
+        RB_FIND(xattr_tree, &node->xattrs, &(struct tmpfs_xattr){.name = request->name});
 
     if (old && request->action == HC_XATTR_CREATE)
         return -EEXIST;
@@ -85,12 +78,15 @@ long tmpfs_xattr(struct dentry *dentry, const struct xattr_request *request)
         return -ENODATA;
     if (request->action == HC_XATTR_GET)
         return answer(request, 0, old->value, old->size);
-    int error = request->action == HC_XATTR_REMOVE ? 0 : add(node, request);
+    bool removing = request->action == HC_XATTR_REMOVE;
+    struct tmpfs_xattr *added = removing ? NULL : create(request);
 
-    if (error)
-        return error;
+    if (!removing && !added)
+        return -ENOSPC;
     if (old)
-        discard(old);
+        discard(node, old);
+    if (added)
+        RB_INSERT(xattr_tree, &node->xattrs, added);
     node->inode.changed = time_now();
     return 0;
 }
