@@ -17,11 +17,16 @@ job_once() {
     milliseconds=0 job_repeat "$@"
 }
 
-# Runs once, in a new sandbox and a new directory of the writable share.
-job_script() {
+# Runs in a directory of the writable share, after a first run in the same sandbox.
+job_script_again() {
     rm -rf writable/job
     mkdir writable/job
-    job_once run /bin/sh -c "cd writable/job && $1"
+    job_repeat run /bin/sh -c "cd writable/job && $1"
+}
+
+# With no first run.
+job_script() {
+    milliseconds=0 job_script_again "$1"
 }
 
 # KVM forgets the exits of a machine that has ended, so this gives none.

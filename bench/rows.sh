@@ -8,7 +8,7 @@
 
 peers='native gvisor-kvm gvisor-systrap'
 usual="$peers picket"
-forwarded="$usual hypercall exit ring"
+forwarded="$usual hypercall exit ring qemu"
 
 table lab
 row null 'Null call' "$forwarded linux-vm" repeat null
@@ -32,9 +32,13 @@ row redis-set 'Redis SET' "$usual" redis set
 row nginx-small 'nginx, 1 KiB file' "$usual" nginx small
 row nginx-large 'nginx, 1 MiB file' "$usual" nginx medium
 row sqlite 'SQLite, 50 committed inserts' "$usual" script 'sqlite3 db <../../read-only/inserts.sql'
+row sqlite-again 'SQLite, a second run' "$usual" \
+    script_again 'rm -f db; sqlite3 db <../../read-only/inserts.sql'
 rounds=1 row files 'untar, find and delete 10,000 files' "$usual" \
     script 'tar -xf ../../read-only/tree.tar && find tree -type f && rm -r tree'
 rounds=1 row make 'make -j2' "$usual" script 'make -j2 -f ../../read-only/project/Makefile'
+rounds=1 row make-again 'make -j2, a second run' "$usual" \
+    script_again 'make -B -j2 -f ../../read-only/project/Makefile'
 row python 'Python start-up' "$usual" repeat run /usr/bin/python3 -c pass
 row start "Start to exit of \`true\`" "$forwarded" start
 row compile 'Compile job' 'picket unhardened' script 'make -f ../../read-only/project/Makefile part1.o'
@@ -53,7 +57,7 @@ target 'fork exec touch' '2x gVisor' time picket 0.5 gvisor
 target 'read write tcp-stream' '80% of native' time picket 1.25 native
 target 'redis-get redis-set nginx-small nginx-large' '80% of native' time picket 1.25 native
 target 'redis-get redis-set nginx-small nginx-large' '2x gVisor' time picket 0.5 gvisor
-target 'sqlite files make python' '2x gVisor, or 90% of native' time picket 0.5 gvisor 1.111 native
+target 'sqlite sqlite-again files make make-again python' '2x gVisor, or 90% of native' time picket 0.5 gvisor 1.111 native
 target 'start' '10x gVisor' time picket 0.1 gvisor
 target 'compile' 'hardening adds at most 1%' time picket 1.01 unhardened
 
@@ -62,11 +66,12 @@ rounds=1 row idle "An idle \`sleep\`" "$usual" idle_memory
 target idle 'at most 8 MiB' time picket 8 -
 
 table icount
-row null 'Null call' "$forwarded" repeat null
-row pread '1-byte pread' "$forwarded" repeat pread writable/large
-row pwrite '1-byte write' "$forwarded" repeat pwrite writable/large
-row udp 'UDP round trip' "$forwarded" udp
-row start "Start to exit of \`true\`" "$forwarded" start
+counted="$usual hypercall exit ring"
+row null 'Null call' "$counted" repeat null
+row pread '1-byte pread' "$counted" repeat pread writable/large
+row pwrite '1-byte write' "$counted" repeat pwrite writable/large
+row udp 'UDP round trip' "$counted" udp
+row start "Start to exit of \`true\`" "$counted" start
 rounds=5 row compile 'Compile job' 'picket unhardened' script 'make -f ../../read-only/project/Makefile part1.o'
 
 target 'pread pwrite' "hypercall: 1/8 of gVisor KVM's" time hypercall 0.125 gvisor-kvm

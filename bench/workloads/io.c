@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,6 +19,8 @@ static char block[MIB];
 static void open_file(void)
 {
     fd = MUST(open(arguments[0], O_RDWR | O_CREAT, 0600));
+    /* Untouched, it would all be the one page of zeros, which no real data is. */
+    memset(block, 'x', sizeof(block));
 }
 
 static void expect_length(long length, long expected)
