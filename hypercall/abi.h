@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #define HC_MAGIC 0x74656b636970ULL /* "picket" */
-#define HC_VERSION 1
+#define HC_VERSION 2
 
 /* A guest whose PVH command line is exactly this has a broker, and finds struct hc_shared here. */
 #define HC_COMMAND_LINE "broker"
