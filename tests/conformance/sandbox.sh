@@ -6,7 +6,8 @@
 
 nobody=65534
 become_nobody=(setpriv --reuid "$nobody" --regid "$nobody" --clear-groups)
-environment=(env -i PATH=/usr/bin:/bin HOME=/tmp LANG=C.UTF-8)
+# A background job has SIGINT ignored, which the tests would inherit.
+environment=(env --default-signal -i PATH=/usr/bin:/bin HOME=/tmp LANG=C.UTF-8)
 
 exec_isolated() {
     local unprivileged=() tmpfs_bytes=$((8 << 30))
