@@ -33,7 +33,8 @@
     /* Sets an array of struct hc_option, as far as the first error. */                            \
     OP(OPTIONS_SET, options_set, HANDLE, IN)                                                       \
     /* Handles, a buffer for each, and how many of the first are SENDs; the rest are RECEIVEs. */  \
-    /* Fills an array of struct hc_exchanged. */                                                   \
+    /* Fills an array of struct hc_exchanged, and posts readiness. Gives 1 if more readiness */    \
+    /* may now wait, for up to a millisecond, until the next EXCHANGE. */                          \
     OP(EXCHANGE, exchange, IN, VECTOR, VALUE, OUT)                                                 \
     /* Gives 1 if the next byte to read is the urgent one. */                                      \
     OP(AT_MARK, at_mark, HANDLE)                                                                   \

@@ -14,7 +14,7 @@
 static struct {
     pthread_mutex_t lock;
     uint32_t head;  /* The guest's copy is never read. */
-    uint64_t round; /* Nor is this. It belongs to the broker's thread. */
+    uint64_t round; /* Nor is this. It belongs to whoever is collecting readiness. */
     _Atomic size_t held_count;
     struct hc_event held[HELD_LIMIT];
 } queue;
@@ -60,6 +60,11 @@ void event_post(enum hc_event_type type, uint32_t id, uint64_t data)
 void events_begin_round(void)
 {
     atomic_store(&broker.shared->poll_round, ++queue.round);
+}
+
+bool events_are_unread(void)
+{
+    return atomic_load(&broker.shared->event_head) != atomic_load(&broker.shared->event_tail);
 }
 
 bool events_are_held(void)

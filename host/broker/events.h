@@ -13,9 +13,11 @@ void event_post(enum hc_event_type type, uint32_t id, uint64_t data);
 
 /* Whether events are held back. A source with no bound should then post one "look again" event. */
 bool events_are_held(void);
+/* Whether the guest has events to read, by its own word. */
+bool events_are_unread(void);
 
 /* Moves held events to the guest's queue, as far as they fit. */
 void events_flush(void);
 
-/* For the broker's thread, just before it looks for readiness. */
+/* Comes just before a look for readiness, which one thread makes at a time. */
 void events_begin_round(void);

@@ -2,6 +2,7 @@
 #include "host/broker/loop.h"
 
 #include <poll.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -12,7 +13,6 @@
 #include "host/util.h"
 
 #define EPOLL_BATCH 128
-#define WATCH_TAG 1 /* Marks epoll data as a shifted descriptor; a source's address is even. */
 
 #define POLL_WINDOW_NS (300 * NS_PER_US)  /* How long to spin for more work. */
 #define WATCH_GAP_NS (2 * NS_PER_US)      /* A quiet spell after which watched files get a look. */
@@ -21,10 +21,15 @@
 #define RING_LOOKS 16                     /* Looks at the ring for each look at the clock. */
 #define FREE_MISSES 2                     /* Fruitless spins in a row before any is skipped. */
 #define MAX_MISSES (FREE_MISSES + 7)
-#define HELD_RETRY_MS 1
+/* How long readiness is left alone, when the guest has no room for it or is fetching it itself. */
+#define PAUSE_MS 1
 
-static int epoll_fd;
+/* One for our own sources, and one for the guest's files. */
+static int sources_fd, watches_fd;
 static atomic_int watched_count;
+static pthread_mutex_t collecting = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint64_t left_to_guest_until_ns;
+static atomic_bool is_pausing;
 
 /* These belong to the broker's thread. */
 static uint32_t submit_tail;
@@ -34,20 +39,19 @@ int loop_add(int fd, uint32_t events, struct loop_source *source)
 {
     struct epoll_event event = {.events = events, .data.ptr = source};
 
-    return (int)or_errno(epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &event));
+    return (int)or_errno(epoll_ctl(sources_fd, EPOLL_CTL_ADD, fd, &event));
 }
 
 int loop_remove(int fd)
 {
-    return (int)or_errno(epoll_ctl(epoll_fd, EPOLL_CTL_DEL, fd, NULL));
+    return (int)or_errno(epoll_ctl(sources_fd, EPOLL_CTL_DEL, fd, NULL));
 }
 
 int loop_watch(int fd, bool watching)
 {
-    struct epoll_event event = {.events = READINESS | EPOLLET,
-                                .data.u64 = (uint64_t)fd << 1 | WATCH_TAG};
+    struct epoll_event event = {.events = READINESS | EPOLLET, .data.fd = fd};
 
-    if (epoll_ctl(epoll_fd, watching ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, fd, &event) < 0)
+    if (epoll_ctl(watches_fd, watching ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, fd, &event) < 0)
         return -errno;
     watched_count += watching ? 1 : -1;
     return 0;
@@ -55,7 +59,8 @@ int loop_watch(int fd, bool watching)
 
 void loop_prepare(void)
 {
-    epoll_fd = (int)must(epoll_create1(EPOLL_CLOEXEC), "create the broker's event loop");
+    sources_fd = (int)must(epoll_create1(EPOLL_CLOEXEC), "create the broker's event loop");
+    watches_fd = (int)must(epoll_create1(EPOLL_CLOEXEC), "create the broker's event loop");
     /* Each write to an eventfd is an edge, so the doorbell never has to be read. */
     must(loop_add(broker.machine.doorbell, EPOLLIN | EPOLLET, NULL), "watch the doorbell");
 }
@@ -77,47 +82,56 @@ static void serve_ring(void)
 }
 
 /* Readiness stays in epoll, where it merges, until the guest has room for it. */
-static void wait_for_room(bool may_sleep)
-{
-    struct pollfd doorbell = {.fd = broker.machine.doorbell, .events = POLLIN};
-    eventfd_t rings;
-
-    if (may_sleep && poll(&doorbell, 1, HELD_RETRY_MS) > 0)
-        eventfd_read(doorbell.fd, &rings);
-    events_flush();
-}
-
-static int collect(struct epoll_event *events, bool may_sleep)
-{
-    /* A round that began before the sleep would make the guest doubt all that it finds. */
-    if (may_sleep && watched_count)
-        poll(&(struct pollfd){.fd = epoll_fd, .events = POLLIN}, 1, -1);
-    events_begin_round();
-    return epoll_wait(epoll_fd, events, EPOLL_BATCH, may_sleep && !watched_count ? -1 : 0);
-}
-
-static bool serve_descriptors(bool may_sleep)
+static bool collect_readiness(void)
 {
     struct epoll_event events[EPOLL_BATCH];
-    int count = 0;
 
-    if (events_are_held())
-        wait_for_room(may_sleep);
-    else
-        count = collect(events, may_sleep);
-    /* Spares a guest that answers one of these events the doorbell. */
-    if (may_sleep)
-        atomic_store(&broker.shared->broker_asleep, 0);
+    if (!watched_count || events_are_held())
+        return false;
+    pthread_mutex_lock(&collecting);
+    events_begin_round();
+    int count = epoll_wait(watches_fd, events, EPOLL_BATCH, 0);
+
+    for (int i = 0; i < count; i++)
+        handle_ready(events[i].data.fd, events[i].events);
+    pthread_mutex_unlock(&collecting);
+    return count > 0;
+}
+
+bool loop_collect_for_guest(void)
+{
+    collect_readiness();
+    bool has_work = events_are_unread();
+
+    /* Pairs with sleep_until_work: it sees the new time, or this sees it pausing. */
+    left_to_guest_until_ns = has_work ? now_ns() + PAUSE_MS * NS_PER_MS : 0;
+    if (!has_work && atomic_exchange(&is_pausing, false))
+        eventfd_write(broker.machine.doorbell, 1);
+    return has_work;
+}
+
+static void serve_sources(void)
+{
+    struct epoll_event events[EPOLL_BATCH];
+    int count = epoll_wait(sources_fd, events, EPOLL_BATCH, 0);
+
     for (int i = 0; i < count; i++) {
         struct loop_source *source = events[i].data.ptr;
 
-        if (events[i].data.u64 & WATCH_TAG)
-            handle_ready((int)(events[i].data.u64 >> 1), events[i].events);
-        else if (source)
+        if (source)
             source->ready(source, events[i].events);
     }
+}
+
+static void serve_descriptors(bool sources, bool watches)
+{
+    if (events_are_held())
+        events_flush();
+    if (sources)
+        serve_sources();
+    if (watches)
+        collect_readiness();
     descriptors_seen_ns = now_ns();
-    return count > 0;
 }
 
 /* Gives whether work came within the window. */
@@ -128,7 +142,7 @@ static bool spin(uint64_t start)
             if (!ring_is_empty())
                 return true;
         }
-        if (watched_count && now - start > WATCH_GAP_NS && serve_descriptors(false))
+        if (now - start > WATCH_GAP_NS && collect_readiness())
             return true;
         __builtin_ia32_pause();
     }
@@ -156,13 +170,22 @@ static bool spin_adaptively(uint64_t now)
     return false;
 }
 
-static void sleep_until_work(void)
+static void sleep_until_work(uint64_t now)
 {
+    struct pollfd waits[] = {{sources_fd, POLLIN, 0}, {watches_fd, POLLIN, 0}};
+
     atomic_store(&broker.shared->broker_asleep, 1);
+    is_pausing = true;
+    bool pausing = events_are_held() || now < left_to_guest_until_ns;
+
+    if (!pausing)
+        is_pausing = false;
     if (ring_is_empty())
-        serve_descriptors(true);
-    else
-        atomic_store(&broker.shared->broker_asleep, 0);
+        poll(waits, pausing ? 1 : ARRAY_SIZE(waits), pausing ? PAUSE_MS : -1);
+    /* Spares a guest that answers one of these events the doorbell. */
+    atomic_store(&broker.shared->broker_asleep, 0);
+    is_pausing = false;
+    serve_descriptors(waits[0].revents, waits[1].revents);
 }
 
 static void *run_loop(void *unused)
@@ -176,9 +199,9 @@ static void *run_loop(void *unused)
         if (had_requests)
             ring_used_ns = now;
         if (now - descriptors_seen_ns > SOURCE_GAP_NS)
-            serve_descriptors(false);
+            serve_descriptors(true, true);
         else if (!broker.may_poll || now - ring_used_ns > RING_UNUSED_NS || !spin_adaptively(now))
-            sleep_until_work();
+            sleep_until_work(now);
     }
     return unused;
 }

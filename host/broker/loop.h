@@ -1,6 +1,7 @@
 /* The broker's thread, which serves the ring and watches descriptors. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Embed it to give the callback a context. It must last as long as the sandbox. */
@@ -12,3 +13,9 @@ struct loop_source {
 /* As EPOLL_CTL_ADD and EPOLL_CTL_DEL, from any thread. They give 0 or a negative errno. */
 int loop_add(int fd, uint32_t events, struct loop_source *source);
 int loop_remove(int fd);
+
+/*
+ * Posts readiness from the calling thread, and gives whether the guest now has events. If so it is
+ * expected to call again, and for a moment the broker's thread does not wake for each one.
+ */
+bool loop_collect_for_guest(void);

@@ -3,6 +3,7 @@
 #include <linux/sock_diag.h>
 #include <sys/socket.h>
 
+#include "host/broker/loop.h"
 #include "host/broker/sockets.h"
 
 /* Room for the overhead of small segments, where the peer's window is small. */
@@ -42,5 +43,6 @@ int64_t serve_exchange(struct call *call)
         return -EINVAL;
     for (size_t i = 0; i < count; i++)
         results[i] = transfer(handles[i], &call->args[1].vector[i], i < call->args[2].value);
-    return call_copy_out(&call->args[3], results, count * sizeof(*results));
+    call_copy_out(&call->args[3], results, count * sizeof(*results));
+    return loop_collect_for_guest();
 }

@@ -7,7 +7,7 @@
 #define POLLING_TIME (4 * NS_PER_MS)
 
 bool host_events_are_polled;
-void (*host_held_output)(void);
+void (*host_owed_crossing)(void);
 
 void host_synchronize_clock(void)
 {
@@ -55,7 +55,7 @@ static bool serve_queue(void)
 
 static void end_polling(struct timer *timer)
 {
-    host_release_output();
+    host_settle();
     host_events_are_polled = false;
     cpu_request(this_cpu(), CPU_HOST_EVENTS);
 }

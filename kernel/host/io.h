@@ -59,13 +59,14 @@ void host_stream_event(const struct hc_event *event);
 void host_serve_events(void);
 /* While it is set, the host may announce events with no interrupt: look at each kernel exit. */
 extern bool host_events_are_polled;
-/* Sends output that is being held for a later crossing. May be set only while events are polled. */
-extern void (*host_held_output)(void);
+/* While set, a crossing is owed: before a task or CPU sleeps, and when the polling of events ends.
+ */
+extern void (*host_owed_crossing)(void);
 
-static inline void host_release_output(void)
+static inline void host_settle(void)
 {
-    if (host_held_output)
-        host_held_output();
+    if (host_owed_crossing)
+        host_owed_crossing();
 }
 
 /* Sets the clocks by the host's. */

@@ -36,7 +36,7 @@ static void report(int launch_id, int status)
 {
     bool ends_guest = !launch_id && status != STATUS_STOPPED(status >> 8);
 
-    host_release_output();
+    host_settle();
     if (ends_guest)
         fs_shut_down();
     host_call(HC_STATUS, hc_value(launch_id), hc_value(status));

@@ -92,6 +92,8 @@ static void finish_read(struct socket *socket, const struct hc_exchanged *result
         host_stream_doubt(&socket->ip.stream, POLL_READABLE);
 }
 
+static void exchange_replies(void);
+
 static void exchange(size_t replies)
 {
     size_t count = next.count;
@@ -106,23 +108,29 @@ static void exchange(size_t replies)
         next.buffers[i] = i < replies ? hc_bytes(ip->batch.reply.bytes, ip->batch.reply.end)
                                       : hc_bytes(ip->batch.request.bytes, HC_EXCHANGE_SIZE);
     }
-    long error = host_call(HC_EXCHANGE, hc_bytes(next.handles, count * sizeof next.handles[0]),
-                           hc_bytes(next.buffers, count * sizeof next.buffers[0]),
-                           hc_value(replies), hc_bytes(next.results, sizeof next.results));
+    long owes_another =
+        host_call(HC_EXCHANGE, hc_bytes(next.handles, count * sizeof next.handles[0]),
+                  hc_bytes(next.buffers, count * sizeof next.buffers[0]), hc_value(replies),
+                  hc_bytes(next.results, sizeof next.results));
 
-    ASSERT(!error);
+    ASSERT(owes_another >= 0);
     next.count = 0;
-    host_held_output = NULL;
+    host_owed_crossing = owes_another ? exchange_replies : NULL;
     for (size_t i = 0; i < replies; i++)
         finish_reply(next.sockets[i], next.results[i].count);
     for (size_t i = replies; i < count; i++)
-        finish_read(next.sockets[i], &next.results[i], count > 1);
+        finish_read(next.sockets[i], &next.results[i], count > 1 || owes_another);
+}
+
+static void exchange_replies(void)
+{
+    exchange(next.count);
 }
 
 void batch_send_replies(void)
 {
     if (next.count)
-        exchange(next.count);
+        exchange_replies();
 }
 
 static bool may_read_ahead(const struct socket *socket)
@@ -148,7 +156,7 @@ void batch_read_ahead(struct socket *socket)
     bool was_listed = socket->ip.batch.listed;
 
     unlist(socket);
-    if (!was_listed || (!replies && TAILQ_EMPTY(&readable)))
+    if (!was_listed || (!host_owed_crossing && TAILQ_EMPTY(&readable)))
         return;
     for (; socket && next.count < HC_EXCHANGE_MAX; socket = TAILQ_FIRST(&readable)) {
         unlist(socket);
@@ -194,7 +202,7 @@ bool batch_hold(struct socket *socket, struct iter *from)
         held_since = now;
     if (!reply->bytes && !parcel_add_to_next(reply, socket))
         return false;
-    host_held_output = batch_send_replies;
+    host_owed_crossing = exchange_replies;
     if (iter_copy_in(reply->bytes + reply->end, &rest, length) != length)
         return false;
     reply->end += length;

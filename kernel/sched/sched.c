@@ -2,7 +2,7 @@
  * Run queues and switching. Each CPU has a queue, ordered by real-time priority and then by
  * weighted CPU time. A timer runs only while a task is waiting for a CPU.
  */
-#include "hypercall/hostcall.h"
+#include "kernel/host/io.h"
 #include "kernel/proc/lifecycle.h"
 #include "kernel/sched/load.h"
 #include "kernel/sched/queue.h"
@@ -252,6 +252,7 @@ void sched_run_idle(void)
         schedule();
         if (this_cpu()->requests)
             continue;
+        host_settle();
         kernel_unlock();
         if (!host_poll_briefly())
             cpu_halt();

@@ -74,7 +74,7 @@ int task_sleep(enum sleep_mode mode, u64 deadline)
         alarm = (struct sleep_timer){.timer.expire = end_sleep, .task = task};
         timer_start(&alarm.timer, deadline);
     }
-    host_release_output();
+    host_settle();
     task->sched.state = TASK_SLEEPING;
     task->sched.sleep_mode = mode;
     schedule();
