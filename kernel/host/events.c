@@ -9,6 +9,8 @@
 bool host_events_are_polled;
 void (*host_owed_crossing)(void);
 
+static bool saw_readiness; /* Since the polling timer was last started. */
+
 void host_synchronize_clock(void)
 {
     struct hc_clock clock = {0};
@@ -22,10 +24,9 @@ void host_synchronize_clock(void)
     clock_set_wall(clock.wall_ns, clock_monotonic() - counts * 1000 / (clock.tsc_hz / NS_PER_MS));
 }
 
-static bool serve_queue(void)
+static void serve_queue(void)
 {
     struct hc_event event;
-    bool saw_readiness = false;
 
     while (host_next_event(&event)) {
         switch (event.type) {
@@ -50,13 +51,15 @@ static bool serve_queue(void)
             fs_host_event(&event);
         }
     }
-    return saw_readiness;
 }
 
 static void end_polling(struct timer *timer)
 {
     host_settle();
-    host_events_are_polled = false;
+    host_events_are_polled = saw_readiness;
+    if (saw_readiness)
+        timer_start(timer, deadline_after(POLLING_TIME));
+    saw_readiness = false;
     cpu_request(this_cpu(), CPU_HOST_EVENTS);
 }
 
@@ -69,7 +72,9 @@ void host_serve_events(void)
     static struct timer timer = {.expire = end_polling};
 
     do {
-        if (serve_queue() && !host_events_are_polled) {
+        serve_queue();
+        if (saw_readiness && !host_events_are_polled) {
+            saw_readiness = false;
             host_events_are_polled = true;
             timer_start(&timer, deadline_after(POLLING_TIME));
         }
