@@ -15,14 +15,14 @@ row null 'Null call' "$forwarded linux-vm" repeat null
 row clock 'clock_gettime' "$usual linux-vm" repeat clock
 row pread '1-byte pread' "$forwarded linux-vm" repeat pread writable/large
 row pwrite '1-byte write' "$forwarded linux-vm" repeat pwrite writable/large
-row open 'Warm open, stat and read' "$usual" repeat open read-only/small
-row pipe 'Pipe ping-pong' "$usual" repeat pipe
-row futex 'Futex ping-pong' "$usual" repeat futex
-row fork 'fork and wait' "$usual" repeat fork
-row exec 'fork and exec' "$usual" repeat run bin/nothing
+row open 'Warm open, stat and read' "$usual linux-vm" repeat open read-only/small
+row pipe 'Pipe ping-pong' "$usual linux-vm" repeat pipe
+row futex 'Futex ping-pong' "$usual linux-vm" repeat futex
+row fork 'fork and wait' "$usual linux-vm" repeat fork
+row exec 'fork and exec' "$usual linux-vm" repeat run bin/nothing
 rounds=1 row touch 'First touch of 1 GiB' "$usual" once touch
-row read '1 MiB read' "$forwarded" repeat read writable/large
-row write '1 MiB write' "$forwarded" repeat write writable/large
+row read '1 MiB read' "$forwarded linux-vm" repeat read writable/large
+row write '1 MiB write' "$forwarded linux-vm" repeat write writable/large
 row udp 'UDP round trip' "$forwarded" udp
 row udp-rr 'netperf UDP_RR' "$forwarded" netperf UDP_RR
 row tcp-rr 'netperf TCP_RR' "$forwarded" netperf TCP_RR
@@ -31,15 +31,16 @@ row redis-get 'Redis GET' "$usual" redis get
 row redis-set 'Redis SET' "$usual" redis set
 row nginx-small 'nginx, 1 KiB file' "$usual" nginx small
 row nginx-large 'nginx, 1 MiB file' "$usual" nginx medium
-row sqlite 'SQLite, 50 committed inserts' "$usual" script 'sqlite3 db <../../read-only/inserts.sql'
-row sqlite-again 'SQLite, a second run' "$usual" \
+row sqlite 'SQLite, 50 committed inserts' "$usual linux-vm" \
+    script 'sqlite3 db <../../read-only/inserts.sql'
+row sqlite-again 'SQLite, a second run' "$usual linux-vm" \
     script_again 'rm -f db; sqlite3 db <../../read-only/inserts.sql'
 rounds=1 row files 'untar, find and delete 10,000 files' "$usual" \
     script 'tar -xf ../../read-only/tree.tar && find tree -type f && rm -r tree'
 rounds=1 row make 'make -j2' "$usual" script 'make -j2 -f ../../read-only/project/Makefile'
 rounds=1 row make-again 'make -j2, a second run' "$usual" \
     script_again 'make -B -j2 -f ../../read-only/project/Makefile'
-row python 'Python start-up' "$usual" repeat run /usr/bin/python3 -c pass
+row python 'Python start-up' "$usual linux-vm" repeat run /usr/bin/python3 -c pass
 row start "Start to exit of \`true\`" "$forwarded" start
 row compile 'Compile job' 'picket unhardened' script 'make -f ../../read-only/project/Makefile part1.o'
 
