@@ -84,7 +84,7 @@ static void finish_read(struct socket *socket, const struct hc_exchanged *result
         return;
     }
     batch->request.end = result->count;
-    batch->may_hold = among_others && result->has_room;
+    batch->may_hold = among_others && result->has_room && !batch->is_broken;
     batch->client_sends = host_client_sends;
     if (result->count < HC_EXCHANGE_SIZE)
         host_stream_not_ready(&socket->ip.stream, POLL_READABLE);
