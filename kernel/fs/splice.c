@@ -109,6 +109,20 @@ static long send_copy(struct file *from, const u64 *from_position, struct end *t
     return count;
 }
 
+/* Has the host make the copy, as far as it can. -ENODATA if it cannot. */
+static long send_on_host(struct end *from, struct end *to, size_t length)
+{
+    if (length < BATCH_SIZE || !S_ISREG(from->file->inode->mode) ||
+        !S_ISREG(to->file->inode->mode) || !is_share(to->file->inode) ||
+        to->file->shares_position || fetch_position(to))
+        return -ENODATA;
+    u64 from_offset = from->offset;
+    long count = share_copy(from->file, &from_offset, to->file, &to->offset, length);
+
+    store_position(to);
+    return count > 0 ? count : -ENODATA;
+}
+
 /* Sleeps. From a file that can seek, moves up to `length` bytes. */
 static long send_range(struct end *from, struct end *to, size_t length)
 {
@@ -117,8 +131,10 @@ static long send_range(struct end *from, struct end *to, size_t length)
     if (total)
         return total;
     while (total < length) {
-        long step = send_pages(from, to, length - total);
+        long step = send_on_host(from, to, length - total);
 
+        if (step == -ENODATA)
+            step = send_pages(from, to, length - total);
         if (step == -ENODATA)
             step = send_copy(from->file, &from->offset, to, length - total);
         if (!transfer_continues(&total, step))

@@ -155,12 +155,15 @@ long host_stream_io(struct host_stream *stream, struct host_transfer *transfer, 
         bool hold_cpu = may_hold_cpu && !stream->poll_credit &&
                         !waitqueue_active(&stream->waiters) && cpu_is_free() &&
                         !task_is_signalled(current);
+        /* A small write seldom has to wait, and a burst of those that do not can use the ring. */
+        bool waits_at_once =
+            hold_cpu && !ended && (events == READABLE || iter->remaining > PIPE_BUF);
         long result = -EAGAIN;
 
-        if (hold_cpu && !ended)
-            result = attempt_waiting(stream, transfer, iter, events, deadline);
-        else if (!known_idle)
+        if (!known_idle && !waits_at_once)
             result = attempt(stream, transfer, iter, events);
+        if (hold_cpu && !ended && result == -EAGAIN)
+            result = attempt_waiting(stream, transfer, iter, events, deadline);
         if (result != -EAGAIN || !deadline)
             return result;
         if (ended)

@@ -317,3 +317,21 @@ TEST(seals)
     CHECK_ERRNO(fcntl(fd, F_ADD_SEALS, F_SEAL_GROW), EPERM);
     CHECK_STR(read_file(proc_path_of(fd)), "abc");
 }
+
+TEST(large_sendfile_between_files)
+{
+    static char sent[MIB + 5], got[sizeof(sent) + 1];
+    int from = OK(open("from", O_CREAT | O_RDWR, 0600)),
+        to = OK(open("to", O_CREAT | O_RDWR, 0600));
+
+    for (size_t i = 0; i < sizeof(sent); i++)
+        sent[i] = (char)(i % 251);
+    CHECK_EQ(pwrite(from, sent, sizeof(sent), 0), sizeof(sent));
+    CHECK_EQ(lseek(from, 3, SEEK_SET), 3);
+    CHECK_EQ(write(to, sent, 3), 3);
+    CHECK_EQ(sendfile(to, from, NULL, 2 * MIB), sizeof(sent) - 3);
+    CHECK_EQ(lseek(from, 0, SEEK_CUR), sizeof(sent));
+    CHECK_EQ(lseek(to, 0, SEEK_CUR), sizeof(sent));
+    CHECK_EQ(pread(to, got, sizeof(got), 0), sizeof(sent));
+    CHECK(!memcmp(got, sent, sizeof(sent)));
+}
