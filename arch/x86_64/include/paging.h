@@ -12,7 +12,6 @@ typedef u64 pte;
 #define PTE_PRESENT BIT(0)
 #define PTE_WRITE BIT(1)
 #define PTE_USER BIT(2)
-#define PTE_UNCACHED (BIT(3) | BIT(4))
 #define PTE_ACCESSED BIT(5)
 #define PTE_DIRTY BIT(6)
 #define PTE_HUGE BIT(7)
