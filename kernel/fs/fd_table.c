@@ -222,7 +222,8 @@ int fd_reserve(void)
     return reserve_from(0);
 }
 
-void fd_fill(int fd, struct file *file, bool close_on_exec)
+/* Takes over the reference. */
+static void fd_fill(int fd, struct file *file, bool close_on_exec)
 {
     put_in(current->files, fd, file, close_on_exec);
 }

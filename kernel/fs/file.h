@@ -131,8 +131,6 @@ int fd_close(int fd);
 
 /* Sets aside the lowest free descriptor, or gives an error. It must be filled or given back. */
 int fd_reserve(void);
-/* Takes over the reference. */
-void fd_fill(int fd, struct file *file, bool close_on_exec);
 void fd_unreserve(int fd);
 /* Installs the result of an open, which may be an error pointer, or gives `fd` back. */
 int fd_finish_open(int fd, struct file *file, bool close_on_exec);
