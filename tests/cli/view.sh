@@ -7,7 +7,7 @@ source "$ROOT/tests/cli/common.sh"
 test_default_files() {
     echo secret >private
     guest /bin/busybox sh -ec 'test ! -e "$0/private"; test ! -e /etc/shadow; test ! -e /home/*
-        test -d /usr/bin; ! touch /usr/new 2>/dev/null; echo >/tmp/new; test -c /dev/null
+        test -d /usr/bin; touch /usr/new 2>/dev/null && exit 1; echo >/tmp/new; test -c /dev/null
         test -d /proc/self; test -d /sys/devices; test "$(pwd)" = /' "$PWD"
     assert_equal "$(guest id -un) $(guest id -g)" "$(id -un) $(id -g)"
 }

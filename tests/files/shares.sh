@@ -171,8 +171,8 @@ test_odd_names() {
 test_mounts_inside_a_share_leave_it_unchanged() {
     mkdir share inner
     touch share/own inner/file
-    assert_equal "$(in_share --dir 'echo * new/*/*; ! rmdir new 2>/dev/null' --ro inner:/share/new/inner)" \
-        'new own new/inner/file'
+    assert_equal "$(in_share --dir 'echo * new/*/*; rmdir new 2>/dev/null || echo kept' --ro inner:/share/new/inner)" \
+        $'new own new/inner/file\nkept'
     assert_equal "$(ls share)" own
 }
 

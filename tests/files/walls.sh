@@ -57,7 +57,7 @@ test_no_set_id_file_is_left() {
     assert_equal "$(in_share --dir "umask 22; $script")" $'755\n644'
     assert_equal "$(in_share --dir "umask 22; cd /tmp; $script")" $'6755\n4755'
     install -m 4755 /dev/null share/old
-    in_share --dir '! ln old link; echo text >>old'
+    in_share --dir 'ln old link && exit 1; echo text >>old'
     assert_equal "$(find share -perm /6000)" ''
 }
 
