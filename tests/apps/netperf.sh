@@ -1,12 +1,6 @@
 #!/bin/bash
 # runs: qemu-2 hypercall
-# needs: busybox-static
 source "$ROOT/tests/apps/server.sh"
-
-# The C library resolves an IPv4 address only on a host that has one besides 127.0.0.1.
-provide_second_address() {
-    [[ ${place_host[$PLACE]} == machine ]] || busybox ip address replace 127.0.0.2/8 dev lo
-}
 
 is_listening() {
     grep -q "0100007F:$(printf %04X "$port") 00000000:0000 0A" /proc/net/tcp
@@ -16,7 +10,6 @@ is_listening() {
 test_client_in_guest() {
     local kind
     port=$(free_port)
-    provide_second_address
     "$APPS/netperf/usr/bin/netserver" -D -N -4 -L 127.0.0.1 -p "$port" &
     wait_until is_listening
     for kind in TCP_RR:200 UDP_RR:200 TCP_CRR:50 TCP_STREAM:1000000 TCP_MAERTS:1000000; do

@@ -20,7 +20,6 @@ frozen() {
 # start_in_cgroup CONTROLLER RESOURCES
 start_in_cgroup() {
     need_root
-    mount_cgroups
     grep -qw "^$1" /proc/cgroups || grep -qsw "$1" /sys/fs/cgroup/cgroup.controllers ||
         skip "the kernel has no $1 controller"
     start_bundle 'nproc; exec sleep 1000' \

@@ -87,8 +87,3 @@ cgroups_named() {
 remove_cgroups() {
     cgroups_named "$1" | xargs -r rmdir
 }
-
-# The lab starts with none.
-mount_cgroups() {
-    [[ $PLACE != lab || -e /sys/fs/cgroup/cgroup.procs ]] || mount -t cgroup2 none /sys/fs/cgroup
-}

@@ -13,7 +13,6 @@ runtime() {
 start_systemd() {
     local units=$PWD/home/.config/systemd/user cgroup=/sys/fs/cgroup/manager
     export HOME=$PWD/home XDG_RUNTIME_DIR=$PWD/home
-    mount_cgroups
     mkdir -p "$units" /run/systemd/system $cgroup
     printf '[Unit]\nWants=dbus.socket dbus.service\n' >"$units/default.target"
     printf '[Socket]\nListenStream=%%t/bus\n' >"$units/dbus.socket"
