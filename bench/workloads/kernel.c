@@ -17,7 +17,8 @@ enum {
     ROUND_TRIPS = 50
 };
 
-void reap(int pid)
+/* Waits for a child, which must succeed. */
+static void reap(int pid)
 {
     int status;
 

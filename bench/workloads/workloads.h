@@ -27,6 +27,3 @@ static inline long must(long result, const char *what)
         err(EXIT_FAILURE, "%s", what);
     return result;
 }
-
-/* Waits for a child, which must succeed. */
-void reap(int pid);

@@ -4,9 +4,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "host/broker/launch.h"
 #include "host/util.h"
-
-#define STREAM_COUNT 3
 
 static void prepare_with_own_streams(const struct config *config,
                                      const struct broker_machine *machine)

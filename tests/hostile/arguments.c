@@ -1,4 +1,4 @@
-/* Wrong addresses, lengths and handles. Each case also shows that the right request works. */
+/* Wrong addresses, lengths and handles. */
 #include <pthread.h>
 #include <sys/socket.h>
 
@@ -139,7 +139,7 @@ HEAVY_TEST(flood_of_deferred_requests)
     CHECK_EQ(failures, 0);
 }
 
-/* requests.sh lowers the host's limit. */
+/* scene.sh lowers the host's limit. */
 TEST(flood_of_handles)
 {
     static long handles[PAGE];

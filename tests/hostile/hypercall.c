@@ -1,4 +1,4 @@
-/* Wrong hypercalls. requests.sh runs these only where the host has them. */
+/* Wrong hypercalls. hypercall.sh runs these, since only the patched host has them. */
 #include <linux/kvm_hostcall.h>
 
 #include "tests/hostile/raw.h"

@@ -1,4 +1,4 @@
-/* Raw requests to the host, from a program under picket-hostile.elf. requests.sh sets the scene. */
+/* Raw requests to the host, from a program under picket-hostile.elf. scene.sh sets the scene. */
 #pragma once
 
 #include "hypercall/abi.h"

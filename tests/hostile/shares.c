@@ -1,4 +1,4 @@
-/* Ways out of a share, and into a read-only one. requests.sh checks the host's files afterwards. */
+/* Ways out of a share, and into a read-only one. scene.sh checks the host's files afterwards. */
 #include <sys/stat.h>
 
 #include "tests/hostile/raw.h"

@@ -14,5 +14,5 @@ enum takeover_action {
     TAKEOVER_EXIT,      /* Slot. */
     /* These never return, and keep interrupts off. */
     TAKEOVER_POKE_AND_HANG, /* As POKE, and then rings the doorbell for ever. */
-    TAKEOVER_SCRIBBLE,      /* Seed: writes small random numbers all over the shared memory. */
+    TAKEOVER_SCRIBBLE,      /* Seed: writes small random numbers all over the request slots. */
 };

@@ -1,4 +1,4 @@
-/* The small things that the tests in tests/cli need and a shell cannot do: probe ACTION [ARG]... */
+/* The small things that shell tests need and a shell cannot do: probe ACTION [ARG]... */
 #include <ctype.h>
 #include <err.h>
 #include <errno.h>
