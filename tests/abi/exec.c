@@ -4,7 +4,6 @@
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/time.h>
 
 enum {
     LONGEST_ARGUMENT = 32 * PAGE - 1

@@ -1,7 +1,7 @@
 /* What the tests of files share. */
 #pragma once
 
-#include "abi.h"
+#include "tools.h"
 
 #include <sys/stat.h>
 
@@ -30,9 +30,9 @@ static inline struct stat status_of_fd(int fd)
 }
 
 /* What one read gives, in a buffer that lasts until the next call. */
-static inline const char *read_some(int fd)
+static inline const char *take(int fd)
 {
-    static char text[256];
+    static char text[2 * PAGE];
 
     text[OK(read(fd, text, sizeof(text) - 1))] = '\0';
     return text;

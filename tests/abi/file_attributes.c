@@ -74,8 +74,7 @@ TEST(owners)
 
 TEST(other_users)
 {
-    if (geteuid() != 0)
-        skip("only root can act as another user");
+    need_root();
     OK(chmod(".", 01777));
     write_file("file", "");
     OK(chmod("file", 0666));

@@ -28,7 +28,7 @@ TEST(positions)
     CHECK_EQ(write(dup(fd), "C", 1), 1);
     OK(ioctl(fd, FIONREAD, &unread));
     CHECK_EQ(unread, 3);
-    CHECK_STR(read_some(fd), "Def");
+    CHECK_STR(take(fd), "Def");
     CHECK_EQ(read(fd, text, 1), 0);
     CHECK_EQ(lseek(fd, -1, SEEK_END), 5);
     CHECK_ERRNO(lseek(fd, -6, SEEK_CUR), EINVAL);
@@ -52,7 +52,7 @@ TEST(appending)
     CHECK_EQ(write(fd, "f", 1), 1);
     CHECK_EQ(syscall(SYS_pwritev2, plain, &(struct iovec){(char[]){'g'}, 1}, 1, 0, 0, APPEND_FLAG),
              1);
-    CHECK_STR(read_some(fd), "g");
+    CHECK_STR(take(fd), "g");
     OK(fcntl(fd, F_SETFL, 0));
     CHECK_EQ(pwrite(fd, "A", 1, 0), 1);
     CHECK_STR(read_file("file"), "Abcdefg");
@@ -92,7 +92,7 @@ TEST(many_small_buffers)
 
 static char *patterned(long size)
 {
-    char *bytes = OK(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    char *bytes = map_private(size);
 
     for (long i = 0; i < size; i += 509)
         bytes[i] = (char)(i / 509);
@@ -195,11 +195,9 @@ TEST(syncing_and_advice)
 TEST(size_limit)
 {
     int fd = open_with("file", "");
-    sigset_t set;
+    sigset_t set = set_of(SIGXFSZ);
 
-    sigemptyset(&set);
-    sigaddset(&set, SIGXFSZ);
-    OK(sigprocmask(SIG_BLOCK, &set, NULL));
+    block_signal(SIGXFSZ);
     /* The harness's own output is a file too, so the limit lies beyond what that can reach. */
     OK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){GIB, GIB}));
     CHECK_EQ(pwrite(fd, "abcd", 4, GIB - 3), 3);
@@ -242,7 +240,7 @@ TEST(sending_files)
     CHECK_EQ(sendfile(to, from, &offset, 100), 0);
     CHECK_STR(read_file("to"), "abef");
     CHECK_EQ(sendfile(pair[0], from, NULL, 100), 4);
-    CHECK_STR(read_some(pair[1]), "cdef");
+    CHECK_STR(take(pair[1]), "cdef");
     CHECK_ERRNO(sendfile(OK(open("to", O_WRONLY | O_APPEND)), from, NULL, 1), EINVAL);
     CHECK_ERRNO(sendfile(to, OK(open("from", O_WRONLY)), NULL, 1), EBADF);
 }
@@ -273,7 +271,7 @@ TEST(splicing)
     CHECK_EQ(splice(first[0], NULL, to, &offset, 100, 0), 2);
     CHECK_EQ(offset, 3);
     CHECK_STR(read_file("to"), ".ef.");
-    CHECK_STR(read_some(second[0]), "bcd");
+    CHECK_STR(take(second[0]), "bcd");
     CHECK_ERRNO(splice(from, NULL, to, NULL, 1, 0), EINVAL);
     CHECK_ERRNO(splice(first[0], &offset, to, NULL, 1, 0), ESPIPE);
     CHECK_ERRNO(splice(first[0], NULL, first[1], NULL, 1, 0), EINVAL);

@@ -35,7 +35,7 @@ TEST(duplicating_onto)
     CHECK_EQ(fcntl(500, F_GETFD), FD_CLOEXEC);
     CHECK_EQ(dup2(open_with("other", "xyz"), 500), 500);
     CHECK_EQ(fcntl(500, F_GETFD), 0);
-    CHECK_STR(read_some(500), "xyz");
+    CHECK_STR(take(500), "xyz");
 }
 
 TEST(limit)
@@ -97,7 +97,7 @@ TEST(signal_on_input)
     OK(fcntl(ends[0], F_SETFL, O_ASYNC));
     CHECK_EQ(write(ends[1], "a", 1), 1);
     CHECK_EQ(sigwaitinfo(&set, &info), SIGIO);
-    CHECK_STR(read_some(ends[0]), "a");
+    CHECK_STR(take(ends[0]), "a");
     OK(fcntl(ends[0], F_SETSIG, SIGRTMIN));
     CHECK_EQ(write(ends[1], "b", 1), 1);
     CHECK_EQ(sigwaitinfo(&set, &info), SIGRTMIN);

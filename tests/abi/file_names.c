@@ -86,7 +86,7 @@ TEST(renaming)
     OK(mkdir("empty", 0755));
     OK(rename("a", "b"));
     CHECK_STR(read_file("b"), "new");
-    CHECK_STR(read_some(replaced), "old");
+    CHECK_STR(take(replaced), "old");
     CHECK_ERRNO(rename("a", "b"), ENOENT);
     CHECK_ERRNO(rename("b", "empty"), EISDIR);
     CHECK_ERRNO(rename("b", "c/"), ENOTDIR);
@@ -133,7 +133,7 @@ TEST(special_files)
     int reader = OK(open("fifo", O_RDONLY | O_NONBLOCK));
 
     CHECK_EQ(write(OK(open("fifo", O_WRONLY | O_TRUNC | O_CREAT, 0)), "abc", 3), 3);
-    CHECK_STR(read_some(reader), "abc");
+    CHECK_STR(take(reader), "abc");
     OK(bind(OK(socket(AF_UNIX, SOCK_STREAM, 0)), (void *)&address, sizeof(address)));
     CHECK(S_ISSOCK(status_of("socket").st_mode));
     CHECK_ERRNO(open("socket", O_RDONLY), ENXIO);

@@ -183,7 +183,7 @@ TEST(outlives_its_name)
     write_file("file", "another");
     CHECK_EQ(status_of_fd(fd).st_nlink, 0);
     OK(fchmod(fd, 0640));
-    CHECK_STR(read_some(fd), "text");
+    CHECK_STR(take(fd), "text");
     CHECK_STR(read_file(proc_path_of(fd)), "text");
     CHECK(strstr(link_text(proc_path_of(fd)), "/file (deleted)"));
 }
@@ -204,7 +204,7 @@ TEST(confined_walks)
     CHECK_ERRNO(open_resolving(top, "../top/file", RESOLVE_BENEATH), EXDEV);
     CHECK_ERRNO(open_resolving(top, "absolute", RESOLVE_BENEATH), EXDEV);
     CHECK_ERRNO(open_resolving(top, "absolute", RESOLVE_NO_SYMLINKS), ELOOP);
-    CHECK_STR(read_some((int)OK(open_resolving(top, "/absolute", RESOLVE_IN_ROOT))), "inside");
+    CHECK_STR(take((int)OK(open_resolving(top, "/absolute", RESOLVE_IN_ROOT))), "inside");
     CHECK_ERRNO(open_resolving(top, proc_path_of(top), RESOLVE_NO_MAGICLINKS), ELOOP);
     CHECK_ERRNO(open_resolving(top, "/proc/self", RESOLVE_NO_XDEV), EXDEV);
     CHECK_ERRNO(open_resolving(top, "file", 1U << 20), EINVAL);

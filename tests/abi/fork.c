@@ -3,7 +3,6 @@
 
 #include <spawn.h>
 #include <sys/stat.h>
-#include <sys/time.h>
 
 TEST(child_has_its_own_id)
 {

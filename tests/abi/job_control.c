@@ -3,15 +3,6 @@
 
 #include <sys/prctl.h>
 
-static void check_stops(pid_t child, int signal)
-{
-    int status;
-
-    CHECK_EQ(waitpid(child, &status, WUNTRACED), child);
-    CHECK(WIFSTOPPED(status));
-    CHECK_EQ(WSTOPSIG(status), signal);
-}
-
 static void start_session(void)
 {
     CHECK_EQ(setsid(), getpid());

@@ -26,14 +26,6 @@ __attribute__((format(printf, 1, 2))) static const char *formatted(const char *f
     return text;
 }
 
-static const char *link_text(const char *path)
-{
-    static char text[PATH_MAX];
-
-    text[OK(readlink(path, text, sizeof(text) - 1))] = '\0';
-    return text;
-}
-
 /* What follows the label on the first line that has it. */
 static const char *after(const char *path, const char *label)
 {

@@ -1,7 +1,7 @@
 /* Asking about readiness, for the tests of pipes, events and terminals. */
 #pragma once
 
-#include "tools.h"
+#include "file.h"
 
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -26,13 +26,4 @@ static inline int unread(int fd)
 static inline void put(int fd, const char *text)
 {
     CHECK_EQ(write(fd, text, strlen(text)), strlen(text));
-}
-
-/* One read, as a string that lasts until the next call. */
-static inline const char *take(int fd)
-{
-    static char text[2 * PAGE];
-
-    text[OK(read(fd, text, sizeof(text) - 1))] = '\0';
-    return text;
 }

@@ -1,15 +1,13 @@
 /* What the socket tests share. Every address is on the loopback. */
 #pragma once
 
-#include "abi.h"
+#include "tools.h"
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <stddef.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 

@@ -236,8 +236,7 @@ TEST(credentials_cannot_be_forged)
 {
     struct pair pair = unix_pair(SOCK_DGRAM);
 
-    if (!geteuid())
-        OK(setuid(65534));
+    drop_root();
 
     struct ucred claim = {getpid(), getuid(), getgid()};
 

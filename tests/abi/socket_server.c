@@ -4,8 +4,6 @@
  */
 #include "socket.h"
 
-#include <sys/mman.h>
-
 #define CLIENTS 3
 
 static struct pair pairs[CLIENTS];
@@ -183,7 +181,7 @@ static void await_reply(void)
 
 TEST(reply_goes_while_the_server_computes)
 {
-    answered = OK(mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+    answered = map_shared(PAGE);
     for (int round = 0; round < 10; round++) {
         connect_all();
         *answered = false;

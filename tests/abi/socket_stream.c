@@ -17,13 +17,6 @@
 
 static struct pair shared;
 static pid_t parent;
-static volatile int signals_caught;
-
-static void count_signal(int number)
-{
-    (void)number;
-    signals_caught++;
-}
 
 STREAM_TEST(has_no_boundaries)
 {
@@ -90,12 +83,12 @@ STREAM_TEST(unread_data_resets)
 
 STREAM_TEST(sigpipe)
 {
-    signal(SIGPIPE, count_signal);
+    catch_signal(SIGPIPE, 0);
     OK(shutdown(pair.client, SHUT_WR));
     CHECK_ERRNO(write(pair.client, "x", 1), EPIPE);
-    CHECK_EQ(signals_caught, 1);
+    CHECK_EQ(caught_count, 1);
     CHECK_ERRNO(send(pair.client, "x", 1, MSG_NOSIGNAL), EPIPE);
-    CHECK_EQ(signals_caught, 1);
+    CHECK_EQ(caught_count, 1);
 }
 
 STREAM_TEST(each_arrival_is_an_edge)
@@ -185,8 +178,7 @@ STREAM_TEST(timeout_forbids_restart)
     struct timeval timeout = {1000, 0};
 
     parent = getpid();
-    OK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_RESTART},
-                 NULL));
+    catch_signal(SIGUSR1, SA_RESTART);
     OK(setsockopt(pair.server, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)));
 
     pid_t child = spawn(interrupt_parent);

@@ -1,4 +1,4 @@
-/* Threads, mappings and signal handlers, for the tests of processes, memory, signals and time. */
+/* Tools for children, threads, users, limits, mappings and signals. */
 #pragma once
 
 #include "abi.h"
@@ -36,6 +36,8 @@ struct thread {
 void thread_start(struct thread *thread, void (*function)(void));
 void thread_join(struct thread *thread);
 _Noreturn void sleep_forever(void);
+/* Waits for a child, which must be stopped by this signal. */
+void check_stops(pid_t child, int signal);
 /* Uses this much more of the calling thread's CPU time. */
 void burn_cpu_ms(long milliseconds);
 struct timespec timespec_of(int64_t nanoseconds);

@@ -19,15 +19,6 @@ static void lead_session(void)
 
 #define IN_BACKGROUND(...) IN_CHILD(OK(setpgid(0, 0)); __VA_ARGS__)
 
-static void check_stopped(pid_t job, int signal)
-{
-    int status;
-
-    OK(waitpid(job, &status, WUNTRACED));
-    CHECK(WIFSTOPPED(status));
-    CHECK_EQ(WSTOPSIG(status), signal);
-}
-
 static void resume_in_foreground(pid_t job)
 {
     signal(SIGTTOU, SIG_IGN);
@@ -102,7 +93,7 @@ SESSION_TEST(background_reader_stops_until_it_is_in_front)
                 0);
     pid_t job = IN_BACKGROUND(CHECK_STR(take(terminal), "line\n"));
 
-    check_stopped(job, SIGTTIN);
+    check_stops(job, SIGTTIN);
     resume_in_foreground(job);
 }
 
@@ -111,10 +102,10 @@ SESSION_TEST(background_writer_stops_only_under_tostop)
     CHECK_EXITS(IN_BACKGROUND(put(terminal, "free")), 0);
     pid_t job = IN_BACKGROUND(CHANGE_MODES(modes.c_lflag |= TOSTOP));
 
-    check_stopped(job, SIGTTOU);
+    check_stops(job, SIGTTOU);
     resume_in_foreground(job);
     CHECK_EXITS(IN_BACKGROUND(signal(SIGTTOU, SIG_IGN); put(terminal, " ignoring")), 0);
-    check_stopped(job = IN_BACKGROUND(put(terminal, " resumed")), SIGTTOU);
+    check_stops(job = IN_BACKGROUND(put(terminal, " resumed")), SIGTTOU);
     resume_in_foreground(job);
     expect_shown("free ignoring resumed");
 }

@@ -35,6 +35,15 @@ void sleep_forever(void)
         pause();
 }
 
+void check_stops(pid_t child, int signal)
+{
+    int status;
+
+    CHECK_EQ(waitpid(child, &status, WUNTRACED), child);
+    CHECK(WIFSTOPPED(status));
+    CHECK_EQ(WSTOPSIG(status), signal);
+}
+
 void burn_cpu_ms(long milliseconds)
 {
     int64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + milliseconds * MILLISECOND;
