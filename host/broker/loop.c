@@ -42,11 +42,6 @@ int loop_add(int fd, uint32_t events, struct loop_source *source)
     return (int)or_errno(epoll_ctl(sources_fd, EPOLL_CTL_ADD, fd, &event));
 }
 
-int loop_remove(int fd)
-{
-    return (int)or_errno(epoll_ctl(sources_fd, EPOLL_CTL_DEL, fd, NULL));
-}
-
 int loop_watch(int fd, bool watching)
 {
     struct epoll_event event = {.events = READINESS | EPOLLET, .data.fd = fd};

@@ -10,9 +10,8 @@ struct loop_source {
     void (*ready)(struct loop_source *source, uint32_t events);
 };
 
-/* As EPOLL_CTL_ADD and EPOLL_CTL_DEL, from any thread. They give 0 or a negative errno. */
+/* As EPOLL_CTL_ADD, from any thread. Gives 0 or a negative errno. */
 int loop_add(int fd, uint32_t events, struct loop_source *source);
-int loop_remove(int fd);
 
 /*
  * Posts readiness from the calling thread, and gives whether the guest now has events. If so it is
