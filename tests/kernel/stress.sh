@@ -15,6 +15,7 @@ stressors=(
 )
 
 # Every stressor runs at once for each of the rounds; the memory in use must not grow between them.
+# Status 3 is for want of resources, but sem and mutex also give it if their time ends as they start.
 test_stress_ng_verifies_without_growth() {
     local options=() name
     for name in "${stressors[@]}"; do
@@ -23,7 +24,11 @@ test_stress_ng_verifies_without_growth() {
     # shellcheck disable=SC2016 # For the guest's shell.
     guest --memory 2G --cwd /tmp sh -c '
         for round in 1 2 3; do
-            stress-ng "$@" >&2 || exit
+            stress-ng "$@" >log 2>&1
+            status=$?
+            cat log >&2
+            [ $status != 3 ] || grep "aborted early" log | grep -qvE "[(](sem|mutex)[)]" || status=0
+            [ $status = 0 ] || exit $status
             awk "/^Mem(Total|Available)/ { used = \$2 - used } END { print -used }" /proc/meminfo
         done' sh --verify --timeout "$((${STRESS_SECONDS:-6} / 3))" "${options[@]}" >used
     mapfile -t used <used
