@@ -19,7 +19,8 @@ test_log_cannot_drive_the_terminal() {
 # The guest ends by the time limit, or by breaking a rule of the ring. picket must not crash.
 test_scribbling() {
     run_with_limit hostile -- --helper scribble 1
-    assert_match "$status $(tail -n 1 stderr | tr -d '\0')" \
+    # A scribbled request may log a line of its own after picket's last.
+    assert_match "$status $(grep -aE '^picket: the (program|guest kernel) ' stderr | tail -n 1)" \
         '^124 .*timed out$|^125 .*the guest kernel (submitted|has stopped taking)'
 }
 
