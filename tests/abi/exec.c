@@ -181,6 +181,15 @@ static void exec_check_alone(void)
     exec_helper("check_alone", NULL);
 }
 
+static volatile bool all_started;
+
+/* Linux refuses to start a thread while another is in execve. */
+static void exec_when_all_started(void)
+{
+    WAIT_UNTIL(all_started);
+    exec_check_alone();
+}
+
 TEST(exec_from_any_thread_takes_over_the_process)
 {
     struct thread threads[3];
@@ -189,7 +198,8 @@ TEST(exec_from_any_thread_takes_over_the_process)
     CHECK_EXITS(IN_CHILD(thread_start(&threads[0], exec_check_alone); sleep_forever()), 11);
     CHECK_EXITS(IN_CHILD({
                     for (size_t i = 0; i < COUNT(threads); i++)
-                        thread_start(&threads[i], exec_check_alone);
+                        thread_start(&threads[i], exec_when_all_started);
+                    all_started = true;
                     syscall(SYS_exit, 1);
                 }),
                 11);
