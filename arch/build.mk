@@ -1,6 +1,6 @@
 # The vDSO, which the kernel's image embeds.
 
-$(BUILD)/vdso.so: arch/x86_64/vdso/vdso.c arch/x86_64/vdso/vdso.ld kernel/time/vdso_data.h \
+$(BUILD)/vdso.so: arch/x86_64/vdso/vdso.c arch/x86_64/vdso/vdso.ld kernel/base/vdso_data.h \
 		| $(KERNEL_GENERATED)
 	@echo "CC $<"
 	@$(CC) $(KERNEL_CFLAGS) -fpic -fasynchronous-unwind-tables -shared -nostdlib -s $< -o $@ \

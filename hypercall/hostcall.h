@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hypercall/abi.h"
-#include "kernel/machine.h"
+#include "kernel/base/machine.h"
 
 /* NULL when the kernel was booted without a broker. Then every call gives -ENOSYS. */
 extern struct hc_shared *host_shared;
@@ -84,7 +84,7 @@ static inline bool host_has_events(void)
     return host_shared->event_head != host_shared->event_tail;
 }
 
-/* Asks for CPU_HOST_EVENTS on this CPU at the next event. False if one is there already. */
+/* Asks for CPU_EVENTS on this CPU at the next event. False if one is there already. */
 bool host_ask_for_interrupt(void);
 bool host_next_event(struct hc_event *event);
 /* For an idle CPU, without the lock: whether an event or a request came in a brief spin. */

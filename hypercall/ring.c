@@ -92,8 +92,6 @@ bool host_poll_briefly(void)
     u64 deadline = spin_begin(&history, SPIN_TIME);
     bool woken = false;
 
-    if (!host_shared)
-        return false;
     if (!atomic_exchange(&somebody_polls, true)) {
         /* An event that we see for ourselves needs no interrupt. */
         if (deadline)
@@ -108,6 +106,6 @@ bool host_poll_briefly(void)
         woken = woken || !host_ask_for_interrupt();
     }
     if (woken)
-        cpu->requests |= CPU_HOST_EVENTS;
+        cpu->requests |= CPU_EVENTS;
     return woken;
 }

@@ -7,7 +7,7 @@ KERNEL_GENERATED := $(NEWLIB)/unpacked $(BUILD)/include/syscall_names.h \
 	$(BUILD)/include/errno_names.h
 KERNEL_CFLAGS = -std=c11 $(RING0_CFLAGS) $(WARNINGS) -Wno-unused-parameter -Wno-sign-compare \
 	-Wframe-larger-than=6144 -I. -Iarch/x86_64/include -isystem $(BUILD)/include \
-	-isystem $(BUILD)/uapi -include kernel/lib/visibility.h -DPICKET_VERSION='"$(VERSION)"'
+	-isystem $(BUILD)/uapi -include kernel/base/visibility.h -DPICKET_VERSION='"$(VERSION)"'
 
 all: $(BUILD)/picket.elf
 

@@ -15,7 +15,8 @@ endif
 lint: $(patsubst %,$(LINT)/%.format,$(filter %.c %.h,$(LINT_FILES))) \
 	$(patsubst %,$(LINT)/%.tidy,$(filter %.c,$(LINT_FILES))) \
 	$(patsubst %,$(LINT)/%.shellcheck,$(LINT_SCRIPTS)) \
-	$(patsubst %,$(LINT)/%.checkpatch,$(filter host-patches/%.patch,$(LINT_FILES)))
+	$(patsubst %,$(LINT)/%.checkpatch,$(filter host-patches/%.patch,$(LINT_FILES))) \
+	$(if $(FILES),,$(LINT)/layers)
 
 LINT_STAMP = mkdir -p $(@D) && touch $@
 LINT_MAX_LINES := 500
@@ -45,4 +46,8 @@ $(LINT)/%.shellcheck: % .shellcheckrc | need/shellcheck
 
 $(LINT)/%.checkpatch: % scripts/lint-patch
 	@scripts/lint-patch $<
+	@$(LINT_STAMP)
+
+$(LINT)/layers: $(KERNEL_OBJECTS) $(HOST_OBJECTS) docs/architecture.md scripts/lint-layers
+	@scripts/lint-layers $(KERNEL_OBJECTS) $(HOST_OBJECTS)
 	@$(LINT_STAMP)

@@ -1,7 +1,7 @@
 /* The floating-point and vector registers. They always hold a program's state, never the kernel's.
  */
 #include "arch/x86_64/cpu.h"
-#include "kernel/proc/task.h"
+#include "kernel/task/task.h"
 
 #include <asm/sigcontext.h>
 

@@ -1,6 +1,6 @@
 /* The kernel's own page tables, and loading a program's. */
 #include "arch/x86_64/cpu.h"
-#include "kernel/mm/page.h"
+#include "kernel/base/page.h"
 
 #define GIGABYTE BIT(30)
 #define BOOT_MAPPED (4 * GIGABYTE)

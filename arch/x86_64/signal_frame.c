@@ -1,7 +1,7 @@
 /* Linux's signal frame. */
 #include "arch/x86_64/cpu.h"
-#include "kernel/mm/user.h"
-#include "kernel/proc/task.h"
+#include "kernel/base/user.h"
+#include "kernel/task/task.h"
 
 #include <asm/sigcontext.h>
 #include <asm/ucontext.h>

@@ -1,7 +1,7 @@
 /* A task's stack and registers, and switching between tasks. */
 #include "arch/x86_64/cpu.h"
-#include "kernel/mm/page.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/base/page.h"
+#include "kernel/task/syscall.h"
 
 #include <asm/prctl.h>
 

@@ -1,7 +1,8 @@
 /* Exceptions and interrupts. */
 #include "arch/x86_64/cpu.h"
 #include "kernel/mm/space.h"
-#include "kernel/proc/task.h"
+#include "kernel/syscall/entry.h"
+#include "kernel/task/task.h"
 
 enum page_fault_code {
     PAGE_FAULT_WRITE = 2,
@@ -13,9 +14,9 @@ extern const char copy_start[], copy_exactly[], copy_end[];
 static void interrupt(enum vector vector)
 {
     static const u8 requests[VECTOR_COUNT] = {
-        [VECTOR_HOST] = CPU_HOST_EVENTS,
+        [VECTOR_HOST] = CPU_EVENTS,
         [VECTOR_TIMER] = CPU_TIMER,
-        [VECTOR_CONSOLE] = CPU_CONSOLE,
+        [VECTOR_CONSOLE] = CPU_EVENTS,
     };
 
     if (requests[vector])

@@ -2,11 +2,11 @@
  * epoll. An item listens on its file's queues, and a wake-up puts it on the set's ready list. That
  * list holds only suspects: each is polled again before it is reported.
  */
+#include "kernel/base/page.h"
 #include "kernel/event/poll.h"
 #include "kernel/fs/vfs.h"
-#include "kernel/mm/page.h"
 #include "kernel/signal/signal.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #include <linux/eventpoll.h>
 
@@ -162,7 +162,7 @@ static struct epoll_item *item_find(const struct epoll *set, const struct file *
     return item;
 }
 
-void epoll_forget_file(struct file *file)
+static void forget_file(struct file *file)
 {
     struct epoll_item *item, *next;
 
@@ -224,6 +224,7 @@ static int item_add(struct epoll *set, struct file *file, int fd, struct epoll_e
         .set = set, .file = file, .fd = fd, .event = event, .poller.add = item_hook};
     LIST_INSERT_HEAD(&set->items, item, set_link);
     LIST_INSERT_HEAD(&file->epoll_items, item, file_link);
+    file->leave_epoll = forget_file;
     if (item_poll(item))
         item_announce(item);
     item->poller.add = NULL;

@@ -1,6 +1,6 @@
 /* eventfd: a counter that can be waited for. */
 #include "kernel/event/event.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #define EFD_SEMAPHORE 1
 #define COUNTER_MAX (UINT64_MAX - 1)

@@ -3,7 +3,7 @@
 
 #include "kernel/fs/process.h"
 #include "kernel/signal/signal.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #define WATCHES_PER_BLOCK 16
 #define ENTRIES_ON_STACK 64

@@ -2,7 +2,7 @@
 #include "kernel/event/poll.h"
 #include "kernel/fs/process.h"
 #include "kernel/signal/signal.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #define SET_COUNT 3
 #define WORD_BITS 64

@@ -1,7 +1,7 @@
 /* signalfd: reads the pending signals of whoever reads it. */
 #include "kernel/event/event.h"
 #include "kernel/signal/signal.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #include <linux/signalfd.h>
 

@@ -1,6 +1,7 @@
 /* timerfd: an alarm that is read as a file. */
 #include "kernel/event/event.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
+#include "kernel/time/alarm.h"
 
 #include <linux/timerfd.h>
 

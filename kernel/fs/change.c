@@ -1,7 +1,7 @@
 /* Changing a file's mode, owner, size and times. */
 #include "kernel/fs/walk.h"
 
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #include <linux/falloc.h>
 #include <linux/utime.h>

@@ -1,7 +1,7 @@
 /* A task's root, working directory and umask. */
 #include "kernel/fs/walk.h"
 
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #define UMASK_BITS 0777
 #define UNREACHABLE "(unreachable)"

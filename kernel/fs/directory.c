@@ -1,7 +1,7 @@
 /* Open directories. Positions 0 and 1 are "." and ".."; the file system's own come after. */
 #include "kernel/fs/internal.h"
 
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #define DOT_ENTRIES 2
 

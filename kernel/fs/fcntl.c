@@ -1,7 +1,7 @@
 /* fcntl and ioctl: what every file answers, before its own operations get the rest. */
 #include "kernel/fs/internal.h"
 
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #include <asm/ioctls.h>
 

@@ -1,7 +1,7 @@
 /* Descriptor tables. */
 #include "kernel/fs/internal.h"
 
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #include <linux/close_range.h>
 

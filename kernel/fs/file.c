@@ -6,6 +6,27 @@
 
 const struct file_ops no_file_ops;
 
+static void file_destroy(struct counted *count)
+{
+    struct file *file = CONTAINER_OF(count, struct file, count);
+
+    if (file->leave_epoll)
+        file->leave_epoll(file);
+    if (file->owner)
+        file_owner_release(file);
+    if (file->inode->locks)
+        locks_release(file, file);
+    if (file->readable || file->writable)
+        notify(file->dentry, file->writable ? IN_CLOSE_WRITE : IN_CLOSE_NOWRITE);
+    if (file->ops->release)
+        file->ops->release(file);
+    if (file->handle >= 0)
+        host_call(HC_CLOSE, hc_value(file->handle));
+    file->inode->writers -= file->writer_count;
+    dentry_put(file->dentry);
+    kfree(file);
+}
+
 struct file *file_create(struct dentry *dentry, const struct file_ops *ops, void *data,
                          unsigned flags)
 {
@@ -15,7 +36,7 @@ struct file *file_create(struct dentry *dentry, const struct file_ops *ops, void
     if (!file)
         return error_pointer(-ENOMEM);
     *file = (struct file){
-        .references = 1,
+        .count = {1, file_destroy},
         .ops = ops,
         .flags = flags & ~(O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_CLOEXEC),
         .readable = access == O_RDONLY || access == O_RDWR,
@@ -39,31 +60,6 @@ struct file *file_create_anonymous(const char *name, unsigned type, const struct
 
     dentry_put(dentry);
     return file;
-}
-
-static void file_destroy(struct file *file)
-{
-    if (!LIST_EMPTY(&file->epoll_items))
-        epoll_forget_file(file);
-    if (file->owner)
-        file_owner_release(file);
-    if (file->inode->locks)
-        locks_release(file, file);
-    if (file->readable || file->writable)
-        notify(file->dentry, file->writable ? IN_CLOSE_WRITE : IN_CLOSE_NOWRITE);
-    if (file->ops->release)
-        file->ops->release(file);
-    if (file->handle >= 0)
-        host_call(HC_CLOSE, hc_value(file->handle));
-    file->inode->writers -= file->writer_count;
-    dentry_put(file->dentry);
-    kfree(file);
-}
-
-void file_put(struct file *file)
-{
-    if (unlikely(!--file->references))
-        file_destroy(file);
 }
 
 long file_seek_within(struct file *file, i64 offset, int whence, u64 size)

@@ -60,7 +60,7 @@ struct file_ops {
 extern const struct file_ops no_file_ops;
 
 struct file {
-    unsigned references;
+    struct counted count; /* First: see mapped_file_get. */
     const struct file_ops *ops;
     unsigned flags; /* O_ flags, as F_GETFL gives them. */
     bool readable, writable;
@@ -69,17 +69,18 @@ struct file {
     struct dentry *dentry;
     struct inode *inode;
     LIST_HEAD(, epoll_item) epoll_items;
-    struct file_owner *owner;    /* Who gets SIGIO, once that has been asked for. */
-    int writer_count;            /* What it added to inode->writers. */
-    int handle;                  /* A host handle that closes with it, or -1. */
-    bool position_on_host;       /* `position` is out of date: ask `seek`. */
-    bool shares_position;        /* With host processes: the same, and always so. */
-    LIST_ENTRY(file) inode_link; /* For the file system. */
+    void (*leave_epoll)(struct file *file); /* Set with those. Runs before `release`. */
+    struct file_owner *owner;               /* Who gets SIGIO, once that has been asked for. */
+    int writer_count;                       /* What it added to inode->writers. */
+    int handle;                             /* A host handle that closes with it, or -1. */
+    bool position_on_host;                  /* `position` is out of date: ask `seek`. */
+    bool shares_position;                   /* With host processes: the same, and always so. */
+    LIST_ENTRY(file) inode_link;            /* For the file system. */
 };
 
 static inline struct file *file_get(struct file *file)
 {
-    file->references++;
+    file->count.references++;
     return file;
 }
 
@@ -98,7 +99,10 @@ static inline u64 file_deadline(const struct file *file)
 }
 
 /* Never sleeps. */
-void file_put(struct file *file);
+static inline void file_put(struct file *file)
+{
+    counted_put(&file->count);
+}
 
 /*
  * A file with no name in any directory. /proc shows it as "anon_inode:NAME", or with a `type` of

@@ -1,8 +1,8 @@
 #include "kernel/fs/share/share.h"
 
+#include "kernel/base/page.h"
 #include "kernel/lib/radix.h"
-#include "kernel/mm/page.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #include <asm/ioctls.h>
 

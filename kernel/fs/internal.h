@@ -3,7 +3,7 @@
 
 #include "kernel/fs/process.h"
 #include "kernel/fs/vfs.h"
-#include "kernel/proc/task.h"
+#include "kernel/task/task.h"
 
 #include <linux/fs.h>
 #include <linux/inotify.h>

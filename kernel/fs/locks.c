@@ -4,7 +4,7 @@
  */
 #include "kernel/fs/share/share.h"
 
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 /* The host is never asked to wait, so one of its locks is tried again at growing intervals. */
 #define FIRST_RETRY_NS NS_PER_MS

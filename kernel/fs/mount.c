@@ -1,5 +1,4 @@
 /* Building the tree of mounts, which happens once, before any program runs. */
-#include "kernel/fs/share/share.h"
 #include "kernel/fs/tmpfs.h"
 #include "kernel/fs/walk.h"
 
@@ -135,8 +134,7 @@ static int fill_with_text(struct dentry *dentry, const char *text)
     return written < 0 ? (int)written : 0;
 }
 
-/* A link or a small file: in the tmpfs that is there, or else laid over the share. */
-static int supply_file(const char *path, const struct new_node *node, const char *contents)
+int mount_file(const char *path, const struct new_node *node, const char *contents)
 {
     struct place place;
     int error = find_mount_point(&place, path);
@@ -155,49 +153,4 @@ static int supply_file(const char *path, const struct new_node *node, const char
     error = contents ? fill_with_text(dentry, contents) : 0;
     dentry_put(dentry);
     return error;
-}
-
-static int mount_file_system(const struct hc_mount *entry, const char *path)
-{
-    if (entry->kind == HC_MOUNT_SHARE)
-        return share_mount(path, entry->handle, entry->read_only);
-    if (entry->kind == HC_MOUNT_TMPFS)
-        return (int)pointer_error(tmpfs_mount(path, entry->mode));
-    return pseudo_mount(entry->kind, path);
-}
-
-static int apply_options(const struct hc_mount *entry, const char *path)
-{
-    struct dentry *root = path_lookup(AT_FDCWD, path, 0);
-
-    if (pointer_error(root))
-        return (int)pointer_error(root);
-    struct mount *mount = root->inode->mount;
-
-    mount->no_execute = entry->flags & HC_MOUNT_NO_EXEC;
-    mount->gives_owner = entry->flags & HC_MOUNT_GIVES_OWNER;
-    if (is_tmpfs(root->inode)) {
-        mount->read_only = entry->read_only;
-        mount->page_limit = pages_for(entry->byte_limit);
-        root->inode->uid = entry->uid;
-        root->inode->gid = entry->gid;
-    }
-    dentry_put(root);
-    return 0;
-}
-
-int fs_mount_entry(const struct hc_mount *entry)
-{
-    const char *path = entry->strings, *text = path + strlen(path) + 1;
-
-    if (entry->kind == HC_MOUNT_SYMLINK)
-        return supply_file(path, &(struct new_node){.mode = S_IFLNK | 0777, .link = text}, NULL);
-    if (entry->kind == HC_MOUNT_TEXT)
-        return supply_file(path, &(struct new_node){.mode = S_IFREG | 0644}, text);
-    int error = mount_file_system(entry, path);
-
-    /* A share's root would have to be asked for, and few have options. */
-    if (error || (entry->kind == HC_MOUNT_SHARE && !entry->flags))
-        return error;
-    return apply_options(entry, path);
 }

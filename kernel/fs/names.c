@@ -1,7 +1,7 @@
 /* Making, linking and removing names. */
 #include "kernel/fs/walk.h"
 
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #define LINK_MODE (S_IFLNK | 0777)
 

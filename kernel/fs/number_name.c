@@ -1,6 +1,6 @@
 #include "kernel/fs/number_name.h"
 
-#include "kernel/lib/base.h"
+#include "kernel/base/base.h"
 
 const char *number_to_name(char name[NUMBER_NAME_SIZE], unsigned number)
 {

@@ -2,7 +2,7 @@
 #include "kernel/fs/walk.h"
 
 #include "hypercall/hostcall.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #define KNOWN_FLAGS                                                                                \
     (O_ACCMODE | O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_APPEND | O_NONBLOCK | O_SYNC | FASYNC | \
@@ -13,6 +13,8 @@
 #define KNOWN_RESOLVE                                                                  \
     (RESOLVE_NO_XDEV | RESOLVE_NO_MAGICLINKS | RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH | \
      RESOLVE_IN_ROOT | RESOLVE_CACHED)
+
+struct special_files special_files;
 
 static int open_by_type(struct file *file)
 {
@@ -26,9 +28,9 @@ static int open_by_type(struct file *file)
     case S_IFDIR:
         return 0;
     case S_IFIFO:
-        return fifo_open(file);
+        return special_files.open_fifo(file);
     case S_IFCHR:
-        return inode->mount->has_devices ? device_open(file) : -EACCES;
+        return inode->mount->has_devices ? special_files.open_device(file) : -EACCES;
     case S_IFBLK:
         return inode->mount->has_devices ? -ENXIO : -EACCES;
     default:

@@ -1,7 +1,7 @@
 /* Signal-driven I/O. A file with O_ASYNC waits on its own poll queues, so no driver need know. */
 #include "kernel/fs/internal.h"
 
-#include "kernel/mm/user.h"
+#include "kernel/base/user.h"
 #include "kernel/signal/signal.h"
 
 #define MAX_QUEUES 2

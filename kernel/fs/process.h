@@ -38,10 +38,8 @@ void fs_context_put(struct fs_context *context);
 
 /* Paths here are in kernel memory, and are looked up as the current task. */
 
-/* Applies one entry of the mount table. The first is "/", and comes before any fs_context. */
-int fs_mount_entry(const struct hc_mount *entry);
 int fs_change_directory(const char *path);
-/* A file for a standard stream, or an error pointer. It owns the handle. */
+/* A file for a standard stream that is no terminal, or an error pointer. It owns the handle. */
 struct file *fs_open_stream(const struct hc_stream *stream);
 /* Opens for execve, with its checks. Takes AT_EMPTY_PATH and AT_SYMLINK_NOFOLLOW. */
 struct file *fs_open_executable(int directory_fd, const char *path, int at_flags);

@@ -1,7 +1,7 @@
 /* The read and write family, seeking and syncing. */
 #include "kernel/fs/internal.h"
 
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #include <linux/fadvise.h>
 

@@ -1,6 +1,6 @@
 #include "kernel/fs/walk.h"
 
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 struct rename {
     struct place from, to;

@@ -1,7 +1,7 @@
 /* Asking about a file: stat, statfs, access and readlink. */
 #include "kernel/fs/walk.h"
 
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 /* newlib's name for an attribute is that of a field here. */
 #undef __unused

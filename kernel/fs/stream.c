@@ -4,8 +4,8 @@
  */
 #include "kernel/fs/share/share.h"
 
+#include "kernel/base/user.h"
 #include "kernel/host/io.h"
-#include "kernel/mm/user.h"
 #include "kernel/signal/signal.h"
 
 #include <asm/ioctls.h>
@@ -114,8 +114,6 @@ static struct dentry *adopt_special(const struct hc_stream *stream)
 
 struct file *fs_open_stream(const struct hc_stream *stream)
 {
-    if (stream->is_terminal)
-        return tty_open_host(stream->handle, stream->open_flags);
     struct dentry *dentry =
         S_ISREG(stream->type) ? share_adopt_stream("file", stream) : adopt_special(stream);
 

@@ -1,7 +1,7 @@
 /* tmpfs: its inodes and directories. */
 #include "kernel/fs/tmpfs.h"
 
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #include <linux/magic.h>
 #include <linux/memfd.h>

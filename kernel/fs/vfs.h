@@ -18,8 +18,6 @@
 #define MODE_GROUP_SHIFT 3
 #define MAX_DESCRIPTORS (KMALLOC_MAX / sizeof(struct file *))
 #define INOTIFY_MAX_QUEUED 16384
-#define SPLICE_F_NONBLOCK 2
-#define SPLICE_F_ALL 0xf
 
 /* A device number as stat gives it. */
 #define DEVICE_NUMBER(major, minor) (((minor)&0xffU) | (major) << 8 | ((minor) & ~0xffU) << 12)
@@ -154,7 +152,7 @@ struct inode_ops {
 
     /*
      * May sleep. Sets file->ops and file->data for a regular file; on failure `release` is not run.
-     * For other types it is optional, and replaces fifo_open, device_open or the directory's ops.
+     * For other types it is optional, and replaces special_files or the directory's ops.
      */
     int (*open)(struct file *file);
     /* Brings the inode's fields up to date for stat. */
@@ -226,6 +224,8 @@ extern struct mount *mounts;
 struct mount *mount_create(const char *type, u64 magic);
 /* Puts `root` at `path`, supplying missing parents. Takes over the reference either way. */
 int mount_attach(struct inode *root, const char *path);
+/* A link or a small file: in the tmpfs that is there, or else laid over the share. */
+int mount_file(const char *path, const struct new_node *node, const char *contents);
 /* Makes and attaches an empty tmpfs, whose root has the permissions `mode`. Or an error pointer. */
 struct mount *tmpfs_mount(const char *path, u32 mode);
 /* What every tmpfs, memfd and piece of shared memory holds. */
@@ -251,24 +251,9 @@ struct dentry *dentry_find(struct dentry *directory, const char *name);
 /* chmod, chown, truncate and utimensat. `file` is set for ftruncate. */
 int dentry_change(struct dentry *dentry, struct file *file, struct change *change);
 
-/* What the file system needs of the rest of the kernel. */
-
-/* May sleep. As inode_ops.open, for a FIFO (by inode->pipe) and a character device. */
-int fifo_open(struct file *file);
-int device_open(struct file *file);
-/* A file for the caller's terminal, or an error pointer. It takes over the handle either way. */
-struct file *tty_open_host(u32 handle, unsigned flags);
-/* Mounts HC_MOUNT_PROC, HC_MOUNT_SYS or HC_MOUNT_DEV. There may be no current fs_context yet. */
-int pseudo_mount(unsigned kind, const char *path);
-/* The last reference to a file with epoll_items is gone. Runs before its `release`. */
-void epoll_forget_file(struct file *file);
-
-/* Whether it is an end of one of the guest's own pipes or FIFOs. */
-bool file_is_pipe(const struct file *file);
-/* Sleeps. Waits as a write would, and gives how many bytes a write can now take at once. */
-long pipe_wait_for_room(struct file *pipe, bool nonblocking);
-/*
- * Sleeps. Waits as a read would, passes up to `length` bytes to file_write(out, ..., position), and
- * consumes only as many as that took.
- */
-long pipe_feed(struct file *pipe, struct file *out, u64 *position, size_t length, bool nonblocking);
+/* May sleep. As inode_ops.open, for the nodes whose contents are no file system's. */
+struct special_files {
+    int (*open_fifo)(struct file *file);
+    int (*open_device)(struct file *file);
+};
+extern struct special_files special_files;

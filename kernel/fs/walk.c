@@ -1,6 +1,6 @@
 #include "kernel/fs/walk.h"
 
-#include "kernel/mm/user.h"
+#include "kernel/base/user.h"
 
 #define MAX_LINKS 40
 #define RESOLVE_SCOPED (RESOLVE_BENEATH | RESOLVE_IN_ROOT)

@@ -1,7 +1,7 @@
 /* The system calls for extended attributes, and who may use which names. */
 #include "kernel/fs/walk.h"
 
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #include <linux/xattr.h>
 

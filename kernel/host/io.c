@@ -2,7 +2,7 @@
 #include "kernel/host/io.h"
 
 #include "kernel/mm/space.h"
-#include "kernel/proc/task.h"
+#include "kernel/task/task.h"
 
 /* One call's worth of scattered pages. Adjacent ones share a span, so it is usually far more. */
 #define MAX_SPANS 256

@@ -56,18 +56,5 @@ long host_stream_io_all(struct host_stream *stream, struct host_transfer *transf
 
 /* For the event loop. */
 void host_stream_event(const struct hc_event *event);
-void host_serve_events(void);
 /* While it is set, the host may announce events with no interrupt: look at each kernel exit. */
 extern bool host_events_are_polled;
-/* While set, a crossing is owed: before a task or CPU sleeps, and when the polling of events ends.
- */
-extern void (*host_owed_crossing)(void);
-
-static inline void host_settle(void)
-{
-    if (host_owed_crossing)
-        host_owed_crossing();
-}
-
-/* Sets the clocks by the host's. */
-void host_synchronize_clock(void);

@@ -13,6 +13,8 @@
 /* After this many calls with no poll, a program is taken to have stopped polling the stream. */
 #define CALLS_AFTER_POLL 8
 
+bool host_events_are_polled;
+
 /* By cookie. Cookies are never used twice, so a late event for a closed stream finds nothing. */
 static struct radix watched;
 

@@ -1,7 +1,7 @@
 /* System V message queues. */
+#include "kernel/base/page.h"
 #include "kernel/ipc/sysv.h"
-#include "kernel/mm/page.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 struct message {
     TAILQ_ENTRY(message) link;

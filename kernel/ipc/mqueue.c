@@ -1,10 +1,10 @@
 /* Sending, receiving and notification. A message goes straight to or from whoever is waiting. */
 #include "kernel/ipc/mqueue.h"
 
-#include "kernel/mm/page.h"
+#include "kernel/base/page.h"
 #include "kernel/net/netlink.h"
 #include "kernel/signal/signal.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #define STATUS_SIZE 96
 

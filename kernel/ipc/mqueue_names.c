@@ -2,7 +2,7 @@
 #include "kernel/fs/process.h"
 #include "kernel/ipc/limits.h"
 #include "kernel/ipc/mqueue.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #define MQUEUE_MAGIC 0x19800202
 #define STATUS_FILE_SIZE 80

@@ -1,7 +1,7 @@
 /* Reading and writing pipes. As on Linux, capacity is taken and given back in whole pages. */
 #include "kernel/ipc/pipe.h"
 
-#include "kernel/mm/user.h"
+#include "kernel/base/user.h"
 #include "kernel/signal/signal.h"
 
 #include <asm/ioctls.h>

@@ -1,4 +1,4 @@
-/* Pipes and FIFOs. kernel/fs/vfs.h declares what the file system calls. */
+/* Pipes and FIFOs. */
 #pragma once
 
 #include "kernel/fs/vfs.h"
@@ -7,6 +7,8 @@
 #define PIPE_DEFAULT_SIZE (16 * PAGE_SIZE)
 /* Without CAP_SYS_RESOURCE. */
 #define PIPE_MAX_SIZE (1UL << 20)
+#define SPLICE_F_NONBLOCK 2
+#define SPLICE_F_ALL 0xf
 
 struct pipe_side {
     unsigned files;
@@ -40,3 +42,16 @@ long pipe_put(struct pipe *pipe, struct iter *from, size_t length);
 void pipe_consume(struct pipe *pipe, size_t length);
 /* For `release`. */
 void pipe_close(struct file *file);
+
+/* May sleep. As inode_ops.open, by inode->pipe. */
+int fifo_open(struct file *file);
+
+/* Whether it is an end of one of the guest's own pipes or FIFOs. */
+bool file_is_pipe(const struct file *file);
+/* Sleeps. Waits as a write would, and gives how many bytes a write can now take at once. */
+long pipe_wait_for_room(struct file *pipe, bool nonblocking);
+/*
+ * Sleeps. Waits as a read would, passes up to `length` bytes to file_write(out, ..., position), and
+ * consumes only as many as that took.
+ */
+long pipe_feed(struct file *pipe, struct file *out, u64 *position, size_t length, bool nonblocking);

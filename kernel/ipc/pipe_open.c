@@ -4,7 +4,7 @@
  * come.
  */
 #include "kernel/ipc/pipe.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 static struct pipe *pipe_create(void)
 {

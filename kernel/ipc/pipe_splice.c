@@ -1,6 +1,6 @@
 /* The pipe's side of splice, and tee and vmsplice. All of them copy. */
 #include "kernel/ipc/pipe.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #define PAGES_AT_ONCE 64
 

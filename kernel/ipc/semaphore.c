@@ -1,10 +1,10 @@
 /* Operating on System V semaphores, and undoing it. */
 #include "kernel/ipc/semaphore.h"
 
+#include "kernel/base/page.h"
 #include "kernel/event/poll.h"
 #include "kernel/ipc/semaphore_set.h"
-#include "kernel/mm/page.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 /* A request must wait. It is no errno. */
 #define MUST_WAIT 1

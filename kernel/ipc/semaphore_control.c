@@ -1,6 +1,6 @@
 /* Making, inspecting, setting and removing System V semaphores. */
 #include "kernel/ipc/semaphore_set.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 static size_t all_semaphores;
 

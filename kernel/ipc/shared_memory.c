@@ -1,8 +1,8 @@
 /* System V shared memory. Each shmat maps a file of its own, whose release is the detach. */
 #include "kernel/fs/process.h"
 #include "kernel/ipc/sysv.h"
-#include "kernel/mm/space.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/mman/mman.h"
+#include "kernel/task/syscall.h"
 
 /* In a segment's mode. */
 #define SHM_DEST 01000

@@ -1,9 +1,9 @@
 /* An ID holds an index and, above it, a sequence number that tells the index's users apart. */
 #include "kernel/ipc/sysv.h"
 
-#include "kernel/mm/page.h"
-#include "kernel/mm/user.h"
-#include "kernel/proc/task.h"
+#include "kernel/base/page.h"
+#include "kernel/base/user.h"
+#include "kernel/task/task.h"
 
 #define INDEX_COUNT 32768
 #define PERMISSION_BITS 0777

@@ -1,7 +1,7 @@
 /* The bytes lie back to back in a chain of pages, from `start` in the first one. */
 #include "kernel/lib/byte_queue.h"
 
-#include "kernel/mm/page.h"
+#include "kernel/base/page.h"
 
 /* Busy queues fill and drain all the time: recent pages are still in the CPU's cache. */
 #define MAX_SPARE_PAGES 32

@@ -1,6 +1,6 @@
 #include "kernel/lib/iter.h"
 
-#include "kernel/mm/user.h"
+#include "kernel/base/user.h"
 
 void iovec_copy_free(struct iovec_copy *copy)
 {

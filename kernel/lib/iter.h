@@ -1,7 +1,7 @@
 /* The memory side of a read or write: the program's buffers or the kernel's, consumed in order. */
 #pragma once
 
-#include "kernel/lib/base.h"
+#include "kernel/base/base.h"
 
 #include <linux/uio.h>
 

@@ -1,7 +1,7 @@
 /* A sparse array of non-NULL pointers. All zero is empty. */
 #pragma once
 
-#include "kernel/lib/base.h"
+#include "kernel/base/base.h"
 
 struct radix {
     void *root;

@@ -1,7 +1,7 @@
 /* Page faults. One fault maps as much as the program is likely to want next, for they are dear. */
 #include "kernel/lib/iter.h"
-#include "kernel/mm/internal.h"
-#include "kernel/proc/task.h"
+#include "kernel/mm/mapping.h"
+#include "kernel/task/task.h"
 
 /* Aligned runs of pages that one fault may map. */
 #define OBJECT_WINDOW (32 * PAGE_SIZE)

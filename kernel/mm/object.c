@@ -1,4 +1,4 @@
-#include "kernel/mm/internal.h"
+#include "kernel/mm/mapping.h"
 
 int vm_object_insert(struct vm_object *object, u64 index, struct page *page)
 {

@@ -1,8 +1,8 @@
 /* The pages of something that can be mapped: a cached host file, a tmpfs file, shared memory. */
 #pragma once
 
+#include "kernel/base/page.h"
 #include "kernel/lib/radix.h"
-#include "kernel/mm/page.h"
 
 struct vm_object;
 

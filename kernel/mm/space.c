@@ -1,7 +1,5 @@
 /* An address space's life. */
-#include "kernel/fs/file.h"
-#include "kernel/mm/internal.h"
-#include "kernel/sched/sched.h"
+#include "kernel/mm/mapping.h"
 
 /* The lower half, which a program's tables cover. */
 #define TABLES_END ALIGN_UP(USER_END, HUGE_SIZE)
@@ -10,7 +8,7 @@ struct space *space_create(void)
 {
     struct space *space = kzalloc(sizeof *space);
 
-    if (space && arch_space_create(&space->arch)) {
+    if (space && arch_space_create(&space->head.arch)) {
         kfree(space);
         return NULL;
     }
@@ -33,9 +31,8 @@ void space_put(struct space *space)
         vma_write_back(space->first, 0, USER_END, false);
         vma_remove(space->first);
     }
-    if (space->executable)
-        file_put(space->executable);
-    page_put(page_of(space->arch.root));
+    mapped_file_put(space->executable);
+    page_put(page_of(space->head.arch.root));
     kfree(space);
 }
 
@@ -64,7 +61,7 @@ struct space *space_fork(struct space *parent)
         return NULL;
     memcpy(&child->mmap_top, &parent->mmap_top,
            offsetof(struct space, executable) - offsetof(struct space, mmap_top));
-    child->executable = parent->executable ? file_get(parent->executable) : NULL;
+    child->executable = mapped_file_get(parent->executable);
     /* Stops the parent's other threads, so that the child gets one moment's memory. */
     cpu_flush_others(parent);
     for (const struct vma *vma = parent->first; vma && !error; vma = vma->next)

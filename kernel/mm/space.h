@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/mm/object.h"
+#include "kernel/sched/sched.h"
 
 #include <linux/mman.h>
 
@@ -44,14 +45,14 @@ struct vma {
 };
 
 struct space {
+    struct space_head head;
     unsigned users;
-    struct arch_space arch;
     RB_HEAD(vma_tree, vma) tree;
     struct vma *first;
     struct vma *recent; /* The last one found. */
     size_t mapping_count;
     size_t mapped_pages, data_pages, locked_pages;
-    size_t resident_pages, peak_resident_pages;
+    size_t resident_pages;
     unsigned future_flags; /* From mlockall. */
 
     /* From here to `executable`: the program's layout, which fork copies. */
@@ -90,17 +91,6 @@ struct vma_usage {
     size_t resident, anonymous, shared, dirty, huge;
 };
 struct vma_usage vma_measure(const struct vma *vma);
-
-/* As mmap(2) and munmap(2). `file` is NULL with MAP_ANONYMOUS; the mapping takes its own reference.
- */
-long space_map(struct space *space, u64 address, u64 length, int protection, int flags,
-               struct file *file, u64 offset);
-int space_unmap(struct space *space, u64 address, u64 length);
-
-/* A place for `length` bytes: at `hint` if that is free, or else the highest there is; or 0. */
-u64 space_find_room(struct space *space, u64 hint, u64 length);
-/* Maps the vDSO and its data, and notes where. 0 or -ENOMEM. */
-int space_map_vdso(struct space *space);
 
 enum fault_access {
     FAULT_READ = VMA_READ,

@@ -4,7 +4,7 @@
  *
  * Pages may be freed before the TLBs are flushed: nothing can take them while we hold the lock.
  */
-#include "kernel/mm/internal.h"
+#include "kernel/mm/mapping.h"
 #include "kernel/sched/sched.h"
 
 #define TOP_LEVEL (TABLE_LEVELS - 1)
@@ -68,7 +68,7 @@ static void split_huge(pte *entry)
 
 pte *table_entry(struct space *space, u64 address, unsigned level, bool create)
 {
-    pte *entry = entry_in(space->arch.root, address, TOP_LEVEL);
+    pte *entry = entry_in(space->head.arch.root, address, TOP_LEVEL);
 
     for (unsigned above = TOP_LEVEL; above > level; above--) {
         if (!*entry) {
@@ -123,7 +123,7 @@ static int walk_table(struct walk *walk, pte *table, unsigned level, u64 address
 
 static int walk_range(struct walk *walk, struct space *space, u64 start, u64 end)
 {
-    int error = walk_table(walk, space->arch.root, TOP_LEVEL, start, end);
+    int error = walk_table(walk, space->head.arch.root, TOP_LEVEL, start, end);
 
     if (walk->stale.end)
         table_flush(space, walk->stale.start, walk->stale.end);
@@ -136,7 +136,7 @@ void table_flush(struct space *space, u64 start, u64 end)
     if (this_cpu()->space != space)
         return;
     if (end - start > FLUSH_SINGLY * PAGE_SIZE) {
-        arch_space_load(&space->arch);
+        arch_space_load(&space->head.arch);
         return;
     }
     for (; start < end; start += PAGE_SIZE)
@@ -146,7 +146,7 @@ void table_flush(struct space *space, u64 start, u64 end)
 void table_count_resident(struct space *space, long pages)
 {
     space->resident_pages += pages;
-    space->peak_resident_pages = MAX(space->peak_resident_pages, space->resident_pages);
+    space->head.peak_resident_pages = MAX(space->head.peak_resident_pages, space->resident_pages);
 }
 
 pte table_entry_for(const struct vma *vma, struct page *page)
@@ -313,7 +313,7 @@ static bool prune_table(pte *table, unsigned level, u64 address, u64 end)
 void table_prune(struct space *space, u64 start, u64 end)
 {
     /* Flushing any page also drops the processor's cached upper entries. */
-    if (prune_table(space->arch.root, TOP_LEVEL, start, end))
+    if (prune_table(space->head.arch.root, TOP_LEVEL, start, end))
         table_flush(space, start, start + PAGE_SIZE);
 }
 

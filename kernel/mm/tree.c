@@ -1,5 +1,5 @@
 /* The mappings of an address space: a list in order, and a tree that also knows the gaps. */
-#include "kernel/mm/internal.h"
+#include "kernel/mm/mapping.h"
 
 static u64 gap_start(const struct vma *vma)
 {

@@ -1,7 +1,6 @@
 /* Making, cutting, joining and removing mappings, and the counts that follow them. */
-#include "kernel/fs/file.h"
-#include "kernel/mm/internal.h"
-#include "kernel/proc/task.h"
+#include "kernel/mm/mapping.h"
+#include "kernel/task/task.h"
 
 static bool is_data(unsigned flags)
 {
@@ -41,8 +40,7 @@ static struct vma *vma_alloc(const struct vma *model)
 
 static void vma_link(struct vma *vma)
 {
-    if (vma->file)
-        file_get(vma->file);
+    mapped_file_get(vma->file);
     if (vma->object) {
         LIST_INSERT_HEAD(&vma->object->mappings, vma, object_link);
         vma->object->mapping_count++;
@@ -75,8 +73,7 @@ void vma_remove(struct vma *vma)
         if (is_shared_writer(vma) && !--object->shared_writers && object->ops->end_writing)
             object->ops->end_writing(object);
     }
-    if (vma->file)
-        file_put(vma->file);
+    mapped_file_put(vma->file);
     kfree(vma);
 }
 

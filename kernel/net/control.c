@@ -1,10 +1,10 @@
 #include "kernel/net/control.h"
 
-#include "kernel/mm/user.h"
+#include "kernel/base/user.h"
 #include "kernel/net/interfaces.h"
 #include "kernel/net/ip.h"
 #include "kernel/net/rights.h"
-#include "kernel/proc/task.h"
+#include "kernel/task/task.h"
 
 #include <linux/ipv6.h>
 

@@ -7,8 +7,9 @@
  */
 #include "kernel/net/host_batch.h"
 
-#include "kernel/mm/page.h"
+#include "kernel/base/page.h"
 #include "kernel/net/host_socket.h"
+#include "kernel/sched/sched.h"
 #include "kernel/time/clock.h"
 
 /* Once the first held reply is this old, the next one sends them all. */
@@ -115,7 +116,7 @@ static void exchange(size_t replies)
 
     ASSERT(owes_another >= 0);
     next.count = 0;
-    host_owed_crossing = owes_another ? exchange_replies : NULL;
+    sched_held_work = owes_another ? exchange_replies : NULL;
     for (size_t i = 0; i < replies; i++)
         finish_reply(next.sockets[i], next.results[i].count);
     for (size_t i = replies; i < count; i++)
@@ -156,7 +157,7 @@ void batch_read_ahead(struct socket *socket)
     bool was_listed = socket->ip.batch.listed;
 
     unlist(socket);
-    if (!was_listed || (!host_owed_crossing && TAILQ_EMPTY(&readable)))
+    if (!was_listed || (!sched_held_work && TAILQ_EMPTY(&readable)))
         return;
     for (; socket && next.count < HC_EXCHANGE_MAX; socket = TAILQ_FIRST(&readable)) {
         unlist(socket);
@@ -202,7 +203,7 @@ bool batch_hold(struct socket *socket, struct iter *from)
         held_since = now;
     if (!reply->bytes && !parcel_add_to_next(reply, socket))
         return false;
-    host_owed_crossing = exchange_replies;
+    sched_held_work = exchange_replies;
     if (iter_copy_in(reply->bytes + reply->end, &rest, length) != length)
         return false;
     reply->end += length;

@@ -7,7 +7,7 @@
  */
 #include "kernel/net/host_batch.h"
 #include "kernel/net/host_socket.h"
-#include "kernel/time/timer.h"
+#include "kernel/sched/timer.h"
 
 #define LONGEST_DELAY (500 * NS_PER_MS)
 

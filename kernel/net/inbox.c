@@ -1,6 +1,6 @@
 #include "kernel/net/inbox.h"
 
-#include "kernel/mm/page.h"
+#include "kernel/base/page.h"
 #include "kernel/net/ip.h"
 #include "kernel/time/clock.h"
 

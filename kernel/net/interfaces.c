@@ -1,6 +1,6 @@
 #include "kernel/net/interfaces.h"
 
-#include "kernel/mm/user.h"
+#include "kernel/base/user.h"
 #include "kernel/net/host_socket.h"
 
 #include <linux/sockios.h>

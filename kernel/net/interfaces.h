@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hypercall/abi_net.h"
-#include "kernel/lib/base.h"
+#include "kernel/base/base.h"
 
 #define LOOPBACK_INDEX 1
 #define LOOPBACK_MTU 65536

@@ -1,7 +1,7 @@
 /* The system calls that send and receive. */
 #include "kernel/net/control.h"
 #include "kernel/net/rights.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 SYSCALL(sendto, int, fd, void *, buffer, size_t, length, unsigned, flags, const void *,
         user_address, int, address_length)

@@ -4,7 +4,7 @@
 #include "kernel/net/inbox.h"
 #include "kernel/net/interfaces.h"
 #include "kernel/net/ip.h"
-#include "kernel/proc/task.h"
+#include "kernel/task/task.h"
 
 #include <linux/rtnetlink.h>
 

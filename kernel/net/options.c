@@ -3,7 +3,7 @@
 #include "kernel/net/inbox.h"
 #include "kernel/net/interfaces.h"
 #include "kernel/net/ip.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #define SEND_BUFFER_LEAST 4608
 #define RECEIVE_BUFFER_LEAST 2304

@@ -1,7 +1,8 @@
 /* Which sockets have each TCP and UDP port. Finding a receiver never walks the connections. */
 #include "kernel/lib/radix.h"
+#include "kernel/lib/random.h"
 #include "kernel/net/ip.h"
-#include "kernel/proc/task.h"
+#include "kernel/task/task.h"
 
 #define EPHEMERAL_COUNT (EPHEMERAL_LAST - EPHEMERAL_FIRST + 1)
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL

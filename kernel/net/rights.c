@@ -5,7 +5,7 @@
 #include "kernel/net/rights.h"
 
 #include "kernel/net/socket.h"
-#include "kernel/proc/task.h"
+#include "kernel/task/task.h"
 
 /* One pass then serves a whole burst of closes. */
 #define COLLECTION_DELAY (10 * NS_PER_MS)
@@ -136,7 +136,7 @@ static void collect(void)
     struct socket *socket, *next;
 
     TAILQ_FOREACH(socket, &flying, local.flight_link)
-        socket->local.outside_references = socket->file->references;
+        socket->local.outside_references = socket->file->count.references;
     TAILQ_FOREACH(socket, &flying, local.flight_link)
         visit_records(socket, discount_references);
     TAILQ_FOREACH_SAFE(socket, &flying, local.flight_link, next) {

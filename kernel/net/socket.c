@@ -1,7 +1,7 @@
 /* A socket's life, and its face as a file. */
 #include "kernel/net/socket.h"
 
-#include "kernel/mm/user.h"
+#include "kernel/base/user.h"
 #include "kernel/net/host_socket.h"
 #include "kernel/net/inbox.h"
 #include "kernel/net/interfaces.h"

@@ -1,5 +1,5 @@
 /* The data of Unix stream sockets and of TCP on the private loopback. */
-#include "kernel/mm/page.h"
+#include "kernel/base/page.h"
 #include "kernel/net/inbox.h"
 #include "kernel/net/ip.h"
 

@@ -2,7 +2,7 @@
 #include "kernel/net/host_socket.h"
 #include "kernel/net/ip.h"
 #include "kernel/net/unix.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #define SOCKET_FLAGS (O_NONBLOCK | O_CLOEXEC)
 

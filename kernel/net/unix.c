@@ -2,7 +2,7 @@
 #include "kernel/net/unix.h"
 
 #include "kernel/net/inbox.h"
-#include "kernel/proc/task.h"
+#include "kernel/task/task.h"
 
 static struct ucred effective_credentials(void)
 {

@@ -1,5 +1,6 @@
 /* The names of Unix sockets: paths, which the file system holds, and abstract ones. */
 #include "kernel/fs/vfs.h"
+#include "kernel/lib/random.h"
 #include "kernel/net/unix.h"
 
 #define NAME_OFFSET offsetof(struct sockaddr_un, sun_path)

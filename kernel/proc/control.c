@@ -1,5 +1,5 @@
 /* A task's settings: prctl, capabilities and personality. */
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #include <linux/personality.h>
 #include <linux/prctl.h>

@@ -1,7 +1,7 @@
 /* Loading ELF programs. */
+#include "kernel/base/user.h"
 #include "kernel/fs/process.h"
-#include "kernel/mm/space.h"
-#include "kernel/mm/user.h"
+#include "kernel/mman/mman.h"
 #include "kernel/proc/exec.h"
 
 #include <linux/elf.h>

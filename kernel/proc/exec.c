@@ -2,10 +2,11 @@
 #include "kernel/proc/exec.h"
 
 #include "kernel/fs/process.h"
-#include "kernel/mm/space.h"
+#include "kernel/lib/random.h"
+#include "kernel/mman/mman.h"
 #include "kernel/proc/lifecycle.h"
 #include "kernel/signal/signal.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 #include "kernel/time/process_timers.h"
 
 #include <linux/personality.h>

@@ -1,7 +1,8 @@
 /* A new program's stack: its arguments, environment and auxiliary vector. */
-#include "kernel/mm/space.h"
+#include "kernel/lib/random.h"
+#include "kernel/mman/mman.h"
 #include "kernel/proc/exec.h"
-#include "kernel/proc/task.h"
+#include "kernel/task/task.h"
 
 #include <linux/auxvec.h>
 #include <linux/elf.h>

@@ -3,7 +3,7 @@
 #include "kernel/mm/space.h"
 #include "kernel/proc/lifecycle.h"
 #include "kernel/signal/signal.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 #include "kernel/time/process_timers.h"
 
 /* Tasks may fill about half of memory, so that a fork bomb ends in EAGAIN. */
@@ -11,8 +11,6 @@
 #define NAMESPACE_FLAGS                                                                           \
     (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | \
      CLONE_NEWNET | CLONE_NEWTIME)
-
-struct process *init_process;
 
 void task_put(struct task *task)
 {

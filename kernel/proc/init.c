@@ -1,9 +1,9 @@
 /* Process 1. It has no program: it does for the platform what a shell does for its user. */
-#include "kernel/platform.h"
+#include "kernel/base/platform.h"
 #include "kernel/proc/launch.h"
 #include "kernel/proc/lifecycle.h"
 #include "kernel/signal/signal.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 #include "kernel/tty/tty.h"
 
 #include <linux/reboot.h>

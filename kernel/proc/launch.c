@@ -1,11 +1,11 @@
 /* Turning a struct hc_launch into a running program. */
 #include "kernel/proc/launch.h"
 
+#include "kernel/base/platform.h"
 #include "kernel/fs/file.h"
 #include "kernel/fs/process.h"
 #include "kernel/proc/exec.h"
 #include "kernel/proc/lifecycle.h"
-#include "kernel/syscall/dispatch.h"
 #include "kernel/time/process_timers.h"
 #include "kernel/tty/tty.h"
 
@@ -109,6 +109,12 @@ static int adopt_identity(const struct hc_launch *launch)
     return timers_apply_cpu_limit(process);
 }
 
+static struct file *open_stream(const struct hc_stream *stream)
+{
+    return stream->is_terminal ? tty_open_host(stream->handle, stream->open_flags)
+                               : fs_open_stream(stream);
+}
+
 static int open_streams(const struct hc_launch *launch)
 {
     for (int fd = 0; fd < ARRAY_SIZE(launch->streams); fd++) {
@@ -119,7 +125,7 @@ static int open_streams(const struct hc_launch *launch)
             continue;
         while (launch->streams[same].handle != stream->handle)
             same++;
-        struct file *file = same < fd ? fd_get(same) : fs_open_stream(stream);
+        struct file *file = same < fd ? fd_get(same) : open_stream(stream);
         long error = pointer_error(file) ? pointer_error(file) : fd_install_at(file, fd, false);
 
         if (error < 0)

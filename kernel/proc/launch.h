@@ -2,11 +2,7 @@
 #pragma once
 
 #include "hypercall/abi.h"
-#include "kernel/lib/base.h"
-
-#define STATUS_PICKET_FAILED 125
-#define STATUS_CANNOT_EXECUTE 126
-#define STATUS_NOT_FOUND 127
+#include "kernel/base/base.h"
 
 /* Process 1's life: builds the file system, starts programs and reports how they end. */
 _Noreturn void init_main(void *unused);
@@ -18,3 +14,9 @@ void launch_signal(int launch_id, int number, bool from_terminal);
 void launch_program(void *launch);
 /* For messages to the user. */
 const char *describe_error(long error);
+
+/*
+ * For a platform's `start_next`: a child of process 1 that runs `prologue` on `launch`, which is
+ * from kmalloc. NULL after a failure, which it has reported.
+ */
+struct task *init_spawn(void (*prologue)(void *launch), struct hc_launch *launch);

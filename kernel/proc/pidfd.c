@@ -3,7 +3,7 @@
 #include "kernel/proc/lifecycle.h"
 #include "kernel/pseudo/proc.h"
 #include "kernel/signal/signal.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 static u32 pidfd_poll(struct file *file, struct poller *poller)
 {

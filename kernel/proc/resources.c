@@ -2,7 +2,7 @@
 #include "kernel/fs/vfs.h"
 #include "kernel/mm/space.h"
 #include "kernel/proc/lifecycle.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 #include "kernel/time/process_timers.h"
 
 #include <linux/times.h>
@@ -66,42 +66,6 @@ SYSCALL(getrlimit, unsigned, resource, struct rlimit *, limit)
 SYSCALL(setrlimit, unsigned, resource, const struct rlimit *, limit)
 {
     return limit ? sys_prlimit64(0, resource, limit, NULL) : -EFAULT;
-}
-
-void usage_add(struct usage *total, const struct usage *part)
-{
-    total->user_ns += part->user_ns;
-    total->system_ns += part->system_ns;
-    total->faults += part->faults;
-    total->voluntary_switches += part->voluntary_switches;
-    total->forced_switches += part->forced_switches;
-    total->peak_resident_pages = MAX(total->peak_resident_pages, part->peak_resident_pages);
-}
-
-struct usage task_usage(struct task *task)
-{
-    struct cpu *cpu = task->sched.cpu;
-
-    if (cpu->task == task)
-        sched_account(cpu);
-    struct usage usage = task->usage;
-
-    if (task->space)
-        usage.peak_resident_pages =
-            MAX(usage.peak_resident_pages, task->space->peak_resident_pages);
-    return usage;
-}
-
-struct usage process_usage(struct process *process)
-{
-    struct usage total = process->ended_threads;
-
-    FOR_EACH_THREAD(task, process) {
-        struct usage part = task_usage(task);
-
-        usage_add(&total, &part);
-    }
-    return total;
 }
 
 struct rusage usage_to_rusage(const struct usage *usage)

@@ -1,7 +1,8 @@
 /* Waiting for children. */
 #include "kernel/fs/file.h"
 #include "kernel/proc/lifecycle.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/signal/signal.h"
+#include "kernel/task/syscall.h"
 
 #include <linux/wait.h>
 

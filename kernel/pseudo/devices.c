@@ -1,7 +1,8 @@
 /* The character devices that are not terminals. */
 #include "kernel/pseudo/devices.h"
 
-#include "kernel/mm/user.h"
+#include "kernel/base/user.h"
+#include "kernel/lib/random.h"
 #include "kernel/signal/signal.h"
 #include "kernel/tty/tty.h"
 

@@ -186,7 +186,7 @@ static void status_memory(struct text *text, const struct space *space)
     status_size(text, "VmSize", space->mapped_pages);
     status_size(text, "VmLck", space->locked_pages);
     status_size(text, "VmPin", 0);
-    status_size(text, "VmHWM", MAX(space->peak_resident_pages, space->resident_pages));
+    status_size(text, "VmHWM", MAX(space->head.peak_resident_pages, space->resident_pages));
     status_size(text, "VmRSS", space->resident_pages);
     status_size(text, "RssAnon", pages.anonymous);
     status_size(text, "RssFile", pages.shared);

@@ -1,8 +1,8 @@
 /* The top of /proc: what is about the whole guest. */
 #include "hypercall/hostcall.h"
+#include "kernel/base/page.h"
+#include "kernel/base/platform.h"
 #include "kernel/fs/number_name.h"
-#include "kernel/mm/page.h"
-#include "kernel/platform.h"
 #include "kernel/pseudo/tree.h"
 
 #define LOAD_ONE 65536
@@ -86,7 +86,7 @@ static void show_system_stat(struct text *text)
     times_line(text, " ", times_of(cpus, cpu_count));
     FOR_EACH_CPU(cpu)
         times_line(text, NUMBER_NAME(cpu->id), times_of(cpu, 1));
-    text_print(text, "intr 0\nctxt %lu\nbtime %lu\n", counters->context_switches,
+    text_print(text, "intr 0\nctxt %lu\nbtime %lu\n", *sched_switches,
                (clock_wall() - clock_monotonic()) / NS_PER_SECOND);
     text_print(text, "processes %lu\nprocs_running %u\nprocs_blocked 0\nsoftirq 0\n",
                task_totals.created, sched_runnable_count());

@@ -1,6 +1,7 @@
 /* /proc/sys. It states the kernel's limits; only the machine's names can be changed. */
 #include "kernel/ipc/limits.h"
 #include "kernel/ipc/pipe.h"
+#include "kernel/lib/random.h"
 #include "kernel/mm/space.h"
 #include "kernel/pseudo/devices.h"
 #include "kernel/pseudo/proc.h"

@@ -1,5 +1,5 @@
 /* /sys: the CPUs, each a core of one package, and the size of large pages. */
-#include "kernel/mm/page.h"
+#include "kernel/base/page.h"
 #include "kernel/pseudo/tree.h"
 
 static void show_all_list(struct text *text)

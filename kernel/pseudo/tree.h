@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernel/fs/vfs.h"
-#include "kernel/proc/task.h"
 #include "kernel/pseudo/text.h"
+#include "kernel/task/task.h"
 
 /* The children of a directory that are named by numbers. */
 struct numbering {

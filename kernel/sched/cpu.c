@@ -2,9 +2,8 @@
  * The kernel lock, and what CPUs ask of each other. The host may deschedule any CPU, so one that
  * waits for another spins only briefly and then halts until it is interrupted.
  */
-#include "kernel/host/io.h"
-#include "kernel/mm/space.h"
-#include "kernel/platform.h"
+#include "kernel/base/page.h"
+#include "kernel/base/platform.h"
 #include "kernel/sched/sched.h"
 #include "kernel/sched/spin.h"
 
@@ -68,7 +67,7 @@ void kernel_lock(void)
     if (unlikely(cpu->requests & CPU_FLUSH_TLB)) {
         cpu->requests &= ~CPU_FLUSH_TLB;
         if (cpu->space)
-            arch_space_load(&cpu->space->arch);
+            arch_space_load(&space_head(cpu->space)->arch);
     }
 }
 
@@ -123,10 +122,8 @@ void cpu_serve_requests(void)
     cpu->serving_requests = true;
     if (requests & CPU_TIMER)
         timer_interrupt();
-    if (requests & CPU_HOST_EVENTS)
-        host_serve_events();
-    if (requests & CPU_CONSOLE)
-        platform->serve_console();
+    if (requests & CPU_EVENTS)
+        platform->serve_events();
     cpu->serving_requests = false;
     sched_arm_tick(cpu);
 }
@@ -186,8 +183,8 @@ void cpu_load_space(struct space *space)
     if (cpu->space == space)
         return;
     cpu->space = space;
-    cpu->root_table = page_get(page_of(space->arch.root));
-    arch_space_load(&space->arch);
+    cpu->root_table = page_get(page_of(space_head(space)->arch.root));
+    arch_space_load(&space_head(space)->arch);
     if (old_root)
         page_put(old_root);
 }

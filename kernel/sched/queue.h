@@ -1,7 +1,7 @@
 /* What sched.c and balance.c share. */
 #pragma once
 
-#include "kernel/proc/task.h"
+#include "kernel/sched/task.h"
 
 /* Waking another CPU takes about this long. A waker that sleeps sooner should give up its own. */
 #define HANDOVER_TIME (200 * NS_PER_US)

@@ -2,17 +2,22 @@
  * Run queues and switching. Each CPU has a queue, ordered by real-time priority and then by
  * weighted CPU time. A timer runs only while a task is waiting for a CPU.
  */
-#include "kernel/host/io.h"
-#include "kernel/proc/lifecycle.h"
+#include "kernel/base/page.h"
+#include "kernel/base/platform.h"
 #include "kernel/sched/load.h"
 #include "kernel/sched/queue.h"
 
 #include <linux/sched.h>
 
 #define TICK (2 * NS_PER_MS)
+/* How long a pausing task gives another CPU to take the lock. */
+#define LOCK_HANDOVER_TIME (20 * NS_PER_US)
 
 unsigned runnable_count;
-static u64 next_turn;
+static u64 next_turn, own_switches;
+u64 *sched_switches = &own_switches;
+void (*sched_held_work)(void);
+static void (*relieve)(void);
 
 static int compare(const struct task *a, const struct task *b)
 {
@@ -113,7 +118,7 @@ void sched_finish_switch(void)
 
     if (cpu->dead) {
         arch_task_destroy(cpu->dead);
-        task_put(cpu->dead);
+        cpu->dead->sched.release(cpu->dead);
         cpu->dead = NULL;
     }
 }
@@ -168,12 +173,38 @@ void schedule(void)
         return;
     *(previous->sched.state == TASK_RUNNABLE ? &previous->usage.forced_switches
                                              : &previous->usage.voluntary_switches) += 1;
-    counters->context_switches++;
+    ++*sched_switches;
     cpu->task = next;
     if (next->space)
         cpu_load_space(next->space);
     arch_switch(previous, next);
     sched_finish_switch();
+}
+
+void sched_exit(void (*release)(struct task *task))
+{
+    current->sched.state = TASK_DEAD;
+    current->sched.release = release;
+    schedule();
+    __builtin_unreachable();
+}
+
+void task_pause(void)
+{
+    if (kernel_lock_is_wanted()) {
+        u64 deadline = deadline_after(LOCK_HANDOVER_TIME);
+
+        kernel_unlock();
+        while (kernel_lock_is_wanted() && clock_monotonic() < deadline)
+            arch_relax();
+        kernel_lock();
+    }
+    arch_take_interrupts();
+    cpu_serve_requests();
+    if (memory_wants_relief)
+        relieve();
+    if (this_cpu()->requests & CPU_RESCHEDULE)
+        schedule();
 }
 
 void sched_yield_cpu(void)
@@ -231,8 +262,9 @@ void sched_inherit(struct task *child, const struct task *parent)
     };
 }
 
-void sched_init(unsigned count)
+void sched_init(unsigned count, void (*relieve_memory)(void))
 {
+    relieve = relieve_memory;
     cpu_count = count;
     FOR_EACH_CPU(cpu) {
         cpu->id = cpu - cpus;
@@ -252,9 +284,9 @@ void sched_run_idle(void)
         schedule();
         if (this_cpu()->requests)
             continue;
-        host_settle();
+        sched_flush_held();
         kernel_unlock();
-        if (!host_poll_briefly())
+        if (!platform->poll_briefly || !platform->poll_briefly())
             cpu_halt();
         kernel_lock();
     }

@@ -1,8 +1,9 @@
 /* CPUs, and which task runs on each. */
 #pragma once
 
-#include "kernel/machine.h"
-#include "kernel/time/timer.h"
+#include "kernel/base/machine.h"
+#include "kernel/sched/timer.h"
+#include "kernel/sched/wait.h"
 
 enum task_state {
     TASK_RUNNABLE,
@@ -24,16 +25,29 @@ struct sched_state {
     u64 order;           /* Among tasks of one priority: that, or a real-time task's turn. */
     u64 woke_another_at; /* Or 0. */
     bool hands_over;     /* Last time that it woke a task, it soon slept itself. */
+    void (*release)(struct task *task); /* See sched_exit. */
     RB_ENTRY(task) node;
 };
 
+struct space;
+
+/* The first member of struct space, and all that is known of one here. */
+struct space_head {
+    struct arch_space arch;
+    size_t peak_resident_pages;
+};
+
+static inline struct space_head *space_head(struct space *space)
+{
+    return (struct space_head *)space;
+}
+
 enum cpu_request {
     CPU_TIMER = 1,
-    CPU_HOST_EVENTS = 2,
+    CPU_EVENTS = 2, /* From the host, or the console. */
     CPU_RESCHEDULE = 4,
     CPU_FLUSH_TLB = 8,
     CPU_CHECK_TASK = 16, /* Its task has a signal or a wake-up. */
-    CPU_CONSOLE = 32,
 };
 
 struct cpu {
@@ -76,6 +90,9 @@ static inline u64 all_cpus(void)
     return UINT64_MAX >> (MAX_CPUS - cpu_count);
 }
 
+/* Counts switches, wherever the platform wants them counted. */
+extern u64 *sched_switches;
+
 /* Tasks that are running or waiting to. */
 unsigned sched_runnable_count(void);
 /* Over 1, 5 and 15 minutes, in 65536ths. */
@@ -101,7 +118,8 @@ void cpu_flush_others(const struct space *space);
 void cpu_fence_others(void);
 void cpu_load_space(struct space *space);
 
-void sched_init(unsigned count);
+/* task_pause calls `relieve_memory` when that is wanted. */
+void sched_init(unsigned count, void (*relieve_memory)(void));
 /* Turns the boot stack of this CPU into its idle task. */
 _Noreturn void sched_run_idle(void);
 void sched_inherit(struct task *child, const struct task *parent);
@@ -109,6 +127,8 @@ void sched_inherit(struct task *child, const struct task *parent);
 void sched_make_runnable(struct task *task);
 /* Sleeps. Gives the CPU to the best task, which may be this one if its state is runnable. */
 void schedule(void);
+/* Ends the current task. `release` is called once the CPU is off its stack. */
+_Noreturn void sched_exit(void (*release)(struct task *task));
 /* Sleeps. Lets tasks of the same priority run first. */
 void sched_yield_cpu(void);
 void sched_set_effective_priority(struct task *task, int priority);
@@ -134,3 +154,12 @@ void sched_finish_switch(void);
 /* The current task holds its CPU while the host waits for it, but is asleep to everyone else. */
 void sched_begin_host_wait(void);
 void sched_end_host_wait(void);
+
+/* While set, work is being held back, which this does: before a task or a CPU sleeps. */
+extern void (*sched_held_work)(void);
+
+static inline void sched_flush_held(void)
+{
+    if (sched_held_work)
+        sched_held_work();
+}

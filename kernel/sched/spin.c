@@ -1,17 +1,17 @@
 #include "kernel/sched/spin.h"
 
-#include "hypercall/hostcall.h"
-
 #include <stdatomic.h>
 
 #define FAILURES_TO_STOP 4
 #define RETRY_PERIOD 16
 
+bool spin_forbidden;
+
 u64 spin_begin(struct spin_history *history, u64 duration)
 {
     unsigned failures = history->failures;
 
-    if (host_flag(HC_BOOT_NO_POLL) || (failures >= FAILURES_TO_STOP && failures % RETRY_PERIOD))
+    if (spin_forbidden || (failures >= FAILURES_TO_STOP && failures % RETRY_PERIOD))
         return 0;
     return clock_monotonic() + duration;
 }

@@ -1,9 +1,4 @@
-#include "kernel/host/io.h"
-#include "kernel/mm/page.h"
-#include "kernel/signal/signal.h"
-
-/* How long a pausing task gives another CPU to take the lock. */
-#define LOCK_HANDOVER_TIME (20 * NS_PER_US)
+#include "kernel/sched/task.h"
 
 struct sleeper {
     struct waiter waiter;
@@ -74,7 +69,7 @@ int task_sleep(enum sleep_mode mode, u64 deadline)
         alarm = (struct sleep_timer){.timer.expire = end_sleep, .task = task};
         timer_start(&alarm.timer, deadline);
     }
-    host_settle();
+    sched_flush_held();
     task->sched.state = TASK_SLEEPING;
     task->sched.sleep_mode = mode;
     schedule();
@@ -109,22 +104,4 @@ int waitqueue_sleep(struct waitqueue *queue, u32 events, enum sleep_mode mode, u
         return 0;
     waiter_remove(&sleeper.waiter);
     return result;
-}
-
-void task_pause(void)
-{
-    if (kernel_lock_is_wanted()) {
-        u64 deadline = deadline_after(LOCK_HANDOVER_TIME);
-
-        kernel_unlock();
-        while (kernel_lock_is_wanted() && clock_monotonic() < deadline)
-            arch_relax();
-        kernel_lock();
-    }
-    arch_take_interrupts();
-    cpu_serve_requests();
-    if (memory_wants_relief)
-        memory_relieve();
-    if (this_cpu()->requests & CPU_RESCHEDULE)
-        schedule();
 }

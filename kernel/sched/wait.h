@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernel/lib/base.h"
+#include "kernel/base/base.h"
 
 struct task;
 

@@ -1,7 +1,6 @@
 /* The calls with which a program says how it takes signals, and waits for them. */
 #include "kernel/signal/internal.h"
-#include "kernel/syscall/syscall.h"
-#include "kernel/time/process_timers.h"
+#include "kernel/task/syscall.h"
 
 #define KNOWN_ACTION_FLAGS                                                             \
     (SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER | \
@@ -52,8 +51,8 @@ SYSCALL(rt_sigaction, int, number, const struct signal_action *, user_new, struc
         *action = wanted;
         if (signal_is_ignored(process, number))
             signal_discard_everywhere(process, SIGNAL_BIT(number));
-        else
-            timers_resume(process, number);
+        else if (process->signals.heeded)
+            process->signals.heeded(process, number);
     }
     return user_old ? put_user(user_old, old) : 0;
 }

@@ -1,7 +1,6 @@
 /* Acting on signals on the way back to the program, and coming back from a handler. */
-#include "kernel/proc/lifecycle.h"
 #include "kernel/signal/internal.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 void signal_check_stopped(struct process *process)
 {
@@ -59,7 +58,7 @@ static void settle_interrupted_call(struct registers *registers, const struct si
         syscall_set_result(registers, -EINTR);
 }
 
-/* Sleeps. False if the frame has no place: a good stack is not blamed for a lack of memory. */
+/* Sleeps. False if the frame has no place. Short of memory, it tries until the task is killed. */
 static bool push_frame(struct registers *registers, const struct signal_action *action,
                        const siginfo_t *info, u64 top)
 {
@@ -75,7 +74,7 @@ static bool push_frame(struct registers *registers, const struct signal_action *
             return false;
         task_pause();
         if (task_is_killed(task))
-            task_exit(0);
+            return false;
     }
 }
 
@@ -101,6 +100,8 @@ static void enter_handler(struct registers *registers, const siginfo_t *info)
     if (overflows || !push_frame(registers, &action, info, top)) {
         siginfo_t fault = signal_from_kernel(SIGSEGV);
 
+        if (task_is_killed(current))
+            return;
         if (info->si_signo == SIGSEGV)
             process_kill(current->process, SIGSEGV);
         signal_force(&fault);
@@ -113,7 +114,7 @@ static void enter_handler(struct registers *registers, const siginfo_t *info)
                        (action.flags & SA_NODEFER ? 0 : SIGNAL_BIT(info->si_signo)));
 }
 
-void signal_deliver(struct registers *registers)
+bool signal_deliver(struct registers *registers)
 {
     struct task *task = current;
 
@@ -121,7 +122,7 @@ void signal_deliver(struct registers *registers)
         siginfo_t info;
 
         if (task_is_killed(task))
-            task_exit(0);
+            return false;
         if (task->process->signals.stop_signal) {
             stop();
             continue;
@@ -137,6 +138,7 @@ void signal_deliver(struct registers *registers)
     }
     settle_interrupted_call(registers, NULL);
     signal_end_mask(0);
+    return true;
 }
 
 SYSCALL(rt_sigreturn, void)

@@ -1,7 +1,6 @@
 /* The calls that send signals. */
-#include "kernel/proc/lifecycle.h"
 #include "kernel/signal/signal.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 static bool signal_permitted(const struct task *target, int number)
 {

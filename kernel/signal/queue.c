@@ -1,5 +1,4 @@
 /* Queueing signals, choosing the thread that gets one, and taking them off. */
-#include "kernel/proc/lifecycle.h"
 #include "kernel/signal/internal.h"
 
 #define FAULT_SIGNALS                                                                      \

@@ -1,7 +1,8 @@
 /* Sending and taking signals. Only signal_deliver sleeps. */
 #pragma once
 
-#include "kernel/proc/task.h"
+#include "kernel/base/platform.h"
+#include "kernel/task/task.h"
 
 /* From the kernel itself. */
 siginfo_t signal_from_kernel(int number);
@@ -38,23 +39,6 @@ void signal_actions_reset(struct signal_actions *actions);
 long signal_from_program(struct task *target, bool whole_process, int number,
                          const siginfo_t *user_info);
 
-/* Pending for the task or its process, blocked or not. */
-static inline u64 signals_pending(const struct task *task)
-{
-    return task->signals.queue.pending | task->process->signals.queue.pending;
-}
-
-static inline bool task_is_killed(const struct task *task)
-{
-    return task->signals.queue.pending & SIGNAL_BIT(SIGKILL);
-}
-
-/* Whether an interruptible call should end. */
-static inline bool task_is_signalled(const struct task *task)
-{
-    return (signals_pending(task) & ~task->signals.blocked) || task->process->signals.stop_signal;
-}
-
 /* Whether a call's result asks signal_deliver to restart it. */
 static inline bool result_asks_restart(long result)
 {
@@ -75,5 +59,20 @@ void signal_set_blocked(u64 blocked);
 int signal_begin_mask(const u64 *user_set, size_t size);
 long signal_end_mask(long result);
 
-/* On the way back to the program: runs handlers and default actions, and restarts calls. Sleeps. */
-void signal_deliver(struct registers *registers);
+/*
+ * Sleeps. On the way back to the program: runs handlers and default actions, and restarts calls.
+ * False if the task has been killed, and must exit.
+ */
+bool signal_deliver(struct registers *registers);
+
+/* Makes every thread end, and the process with this wait status unless it already has one. */
+void process_kill(struct process *process, int status);
+/* Makes all threads but the current one end. */
+void process_kill_other_threads(void);
+/* Tells the parent that the process has stopped or continued. */
+void process_report_change(struct process *process, int status);
+/* What SIGCHLD and waitid say of a child with this wait status. */
+siginfo_t process_status_info(struct process *child, int status);
+/* Put it on its parent's `changed_children`, and take it off. */
+void process_list_changed(struct process *child);
+void process_unlist_changed(struct process *child);

@@ -1,9 +1,9 @@
 /* The serial line, which programs and the kernel's own words share. */
-#include "kernel/bare_machine.h"
+#include "kernel/base/bare_machine.h"
 #include "kernel/fs/process.h"
 #include "kernel/fs/vfs.h"
+#include "kernel/sched/timer.h"
 #include "kernel/standalone/standalone.h"
-#include "kernel/time/timer.h"
 #include "kernel/tty/tty.h"
 
 #define STANDARD_STREAMS 3

@@ -1,12 +1,14 @@
 /* The platform of a guest that firmware or a boot loader started: one program, then power-off. */
-#include "kernel/platform.h"
+#include "kernel/base/platform.h"
 
-#include "kernel/bare_machine.h"
+#include "kernel/base/bare_machine.h"
+#include "kernel/base/page.h"
 #include "kernel/fs/process.h"
 #include "kernel/fs/vfs.h"
-#include "kernel/mm/page.h"
+#include "kernel/lib/random.h"
 #include "kernel/proc/launch.h"
 #include "kernel/proc/lifecycle.h"
+#include "kernel/pseudo/devices.h"
 #include "kernel/standalone/command_line.h"
 #include "kernel/standalone/standalone.h"
 
@@ -212,7 +214,7 @@ const struct platform standalone_platform = {
     .mount_all = mount_all,
     .start_next = start_next,
     .report = report,
-    .serve_console = console_serve_input,
+    .serve_events = console_serve_input,
     .log = console_log,
     .panicked = panicked,
 };

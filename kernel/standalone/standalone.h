@@ -1,7 +1,9 @@
 /* The kernel without a broker: a serial console, and files from the boot module. */
 #pragma once
 
-#include "kernel/boot_info.h"
+#include "kernel/base/platform.h"
+
+extern const struct platform standalone_platform;
 
 /* console.c */
 

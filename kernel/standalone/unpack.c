@@ -1,6 +1,6 @@
 /* Turning the boot module into files. As on Linux, a later entry replaces an earlier one. */
+#include "kernel/base/platform.h"
 #include "kernel/fs/vfs.h"
-#include "kernel/platform.h"
 #include "kernel/proc/launch.h"
 #include "kernel/standalone/cpio.h"
 #include "kernel/standalone/standalone.h"

@@ -6,6 +6,7 @@
 #include "kernel/mm/space.h"
 #include "kernel/proc/lifecycle.h"
 #include "kernel/signal/signal.h"
+#include "kernel/syscall/entry.h"
 
 #include <asm/unistd.h>
 #include <stdatomic.h>
@@ -37,7 +38,8 @@ static void do_pending_work(struct registers *registers)
             memory_relieve();
         if (this_cpu()->requests & CPU_RESCHEDULE)
             schedule();
-        signal_deliver(registers);
+        if (!signal_deliver(registers))
+            task_exit(0);
     } while (this_cpu()->requests || task_is_signalled(current));
 }
 
@@ -47,7 +49,7 @@ static void leave(struct registers *registers, bool interrupted)
     struct cpu *cpu = this_cpu();
 
     if (host_events_are_polled && host_has_events())
-        cpu_request(cpu, CPU_HOST_EVENTS);
+        cpu_request(cpu, CPU_EVENTS);
     if (unlikely(interrupted || cpu->requests || memory_wants_relief ||
                  task_is_signalled(cpu->task))) {
         do_pending_work(registers);

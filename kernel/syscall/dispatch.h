@@ -1,7 +1,7 @@
 /* The table of system calls, and --trace. */
 #pragma once
 
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 struct syscall_slot {
     const struct syscall *syscall; /* NULL for one that we lack. */
@@ -10,7 +10,5 @@ struct syscall_slot {
 
 /* Runs the call and prints it as strace does. `slot` may be NULL. */
 long syscall_trace(const struct syscall_slot *slot, const struct registers *registers);
-/* Such as "ENOENT", or NULL. */
-const char *errno_name(long error);
 
 extern bool tracing;

@@ -23,16 +23,6 @@ PRINTF_LIKE(2) static void add(struct line *line, const char *format, ...)
     va_end(arguments);
 }
 
-const char *errno_name(long error)
-{
-#define ERRNO_NAME(name) [name] = #name,
-    static const char *const names[] = {
-#include <errno_names.h>
-    };
-
-    return error < 0 && -error < (long)ARRAY_SIZE(names) ? names[-error] : NULL;
-}
-
 static bool add_string(struct line *line, const char *user)
 {
     char text[SHOWN_CHARACTERS + 1] = "";

@@ -2,7 +2,8 @@
 
 #include "kernel/lib/radix.h"
 #include "kernel/signal/signal.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
+#include "kernel/time/alarm.h"
 
 #define INTERVAL_TIMERS 3
 
@@ -76,6 +77,26 @@ static void cpu_limit_reached(struct alarm *alarm)
     }
 }
 
+static void timer_resume(struct signal_timer *timer, int signal)
+{
+    if (timer->signal.info.si_signo == signal && !timer->signal.queue && !timer->alarm.timer.cpu)
+        alarm_collect(&timer->alarm);
+}
+
+/* Restarts those that stopped while the signal was ignored. */
+static void timers_resume(struct process *process, int signal)
+{
+    struct process_timers *timers = process->timers;
+    struct signal_timer *timer;
+
+    if (!timers)
+        return;
+    for (int i = 0; i < INTERVAL_TIMERS; i++)
+        timer_resume(&timers->interval[i], signal);
+    for (u64 id = 0; (timer = radix_next(&timers->posix, &id)); id++)
+        timer_resume(timer, signal);
+}
+
 static struct process_timers *timers_of(struct process *process)
 {
     struct process_timers *timers = process->timers;
@@ -88,6 +109,7 @@ static struct process_timers *timers_of(struct process *process)
                clock_of_process(process->id, CPU_TIME_USER), SIGVTALRM);
     timer_init(&timers->interval[ITIMER_PROF], process, profile, SIGPROF);
     timers->cpu_limit = (struct alarm){.clock = profile, .ring = cpu_limit_reached};
+    process->signals.heeded = timers_resume;
     return process->timers = timers;
 }
 
@@ -102,25 +124,6 @@ int timers_apply_cpu_limit(struct process *process)
         return -ENOMEM;
     alarm_set(&process->timers->cpu_limit, limited ? seconds * NS_PER_SECOND + 1 : 0, 0, true);
     return 0;
-}
-
-static void timer_resume(struct signal_timer *timer, int signal)
-{
-    if (timer->signal.info.si_signo == signal && !timer->signal.queue && !timer->alarm.timer.cpu)
-        alarm_collect(&timer->alarm);
-}
-
-void timers_resume(struct process *process, int signal)
-{
-    struct process_timers *timers = process->timers;
-    struct signal_timer *timer;
-
-    if (!timers)
-        return;
-    for (int i = 0; i < INTERVAL_TIMERS; i++)
-        timer_resume(&timers->interval[i], signal);
-    for (u64 id = 0; (timer = radix_next(&timers->posix, &id)); id++)
-        timer_resume(timer, signal);
 }
 
 static void posix_timer_delete(struct process_timers *timers, u64 id)

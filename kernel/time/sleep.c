@@ -1,5 +1,6 @@
 /* Sleeping on a clock. */
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
+#include "kernel/time/alarm.h"
 
 struct sleep_alarm {
     struct alarm alarm;

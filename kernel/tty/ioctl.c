@@ -1,6 +1,6 @@
 /* The requests that every terminal takes. Output is never held back, so draining it takes no time.
  */
-#include "kernel/mm/user.h"
+#include "kernel/base/user.h"
 #include "kernel/signal/signal.h"
 #include "kernel/tty/terminal.h"
 

@@ -2,7 +2,7 @@
  * Controlling terminals and foreground groups. A session keeps hold of a terminal that has hung up,
  * though it no longer controls it, so that the leader's exit still reaches the foreground group.
  */
-#include "kernel/mm/user.h"
+#include "kernel/base/user.h"
 #include "kernel/signal/signal.h"
 #include "kernel/tty/terminal.h"
 

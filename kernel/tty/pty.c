@@ -1,6 +1,6 @@
 /* Pseudo-terminals: a line whose other end is a file, the master. */
-#include "kernel/mm/page.h"
-#include "kernel/mm/user.h"
+#include "kernel/base/page.h"
+#include "kernel/base/user.h"
 #include "kernel/signal/signal.h"
 #include "kernel/tty/line.h"
 

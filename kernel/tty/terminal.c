@@ -1,7 +1,7 @@
 /* The files of a terminal, on the side that programs use. */
 #include "kernel/tty/terminal.h"
 
-#include "kernel/proc/task.h"
+#include "kernel/task/task.h"
 
 #define CONTROL(letter) ((letter)&0x1f)
 #define DELETE 0x7f

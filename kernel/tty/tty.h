@@ -25,6 +25,8 @@ void tty_console_register(void (*output)(const char *bytes, size_t length));
  * safe too. */
 size_t tty_console_receive(const char *bytes, size_t length);
 
+/* A file for the caller's terminal, or an error pointer. It takes over the handle either way. */
+struct file *tty_open_host(u32 handle, unsigned flags);
 /* As device_open. -ENXIO if the device is no terminal. */
 int tty_device_open(struct file *file);
 int devpts_mount(const char *path);

@@ -2,7 +2,8 @@
 
 HOSTED := $(BUILD)/tests/kernel
 HOSTED_MEMORY := tests/kernel/hosted/machine.c kernel/lib/iter.c kernel/lib/radix.c \
-	$(filter-out %/pressure.c %/vdso.c,$(wildcard kernel/mm/*.c))
+	$(addprefix kernel/base/,page.c kmalloc.c user.c) \
+	$(filter-out %/vdso.c,$(wildcard kernel/mm/*.c kernel/mman/*.c))
 HOSTED_CFLAGS = -std=c11 -O1 -g -w -fwrapv -fno-strict-aliasing -fno-pie -nostdlibinc \
 	-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
 	-fno-sanitize=pointer-overflow -DDIRECT_MAP=0x200000000000 -I. -Iarch/x86_64/include \

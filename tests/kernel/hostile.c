@@ -1,7 +1,7 @@
 /* Linked into picket-hostile.elf: see tests/hostile/takeover.h. */
 #include "hypercall/hostcall.h"
 #include "kernel/sched/sched.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 #include "tests/hostile/takeover.h"
 
 #include <linux/kvm_hostcall.h>

@@ -1,5 +1,5 @@
 /* Linked into picket-panic.elf: a call that Linux leaves unused faults in the kernel. */
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 SYSCALL(tuxcall, void)
 {

@@ -1,5 +1,5 @@
 /* Filling in struct boot_info. The UEFI loader links this too. */
-#include "kernel/boot_info.h"
+#include "kernel/base/boot_info.h"
 
 #include "layout.h"
 

@@ -1,8 +1,9 @@
 /* Bringing up the CPUs, whichever entry the kernel came by. */
 #include "arch/x86_64/cpu.h"
 #include "hypercall/hostcall.h"
-#include "kernel/platform.h"
-#include "kernel/proc/task.h"
+#include "kernel/base/platform.h"
+#include "kernel/main.h"
+#include "kernel/task/task.h"
 
 #define APIC_IDS 256
 

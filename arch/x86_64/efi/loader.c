@@ -1,6 +1,6 @@
 /* picket.efi: loads the kernel and the files beside the loader, and leaves the firmware. */
 #include "arch/x86_64/standalone/pc.h"
-#include "kernel/proc/launch.h"
+#include "kernel/base/platform.h"
 
 #pragma GCC visibility push(default)
 #include <efi.h>

@@ -1,7 +1,7 @@
-/* The types and inline functions of kernel/machine.h, for x86-64. */
+/* The types and inline functions of kernel/base/machine.h, for x86-64. */
 #pragma once
 
-#include "kernel/lib/base.h"
+#include "kernel/base/base.h"
 
 #include "layout.h"
 #include "paging.h"

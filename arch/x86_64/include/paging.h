@@ -1,7 +1,7 @@
 /* The format of page tables. Level 0 maps pages, and an entry at level 1 can map a huge page. */
 #pragma once
 
-#include "kernel/lib/base.h"
+#include "kernel/base/base.h"
 
 typedef u64 pte;
 

@@ -1,6 +1,7 @@
 /* The rates of the TSC and the APIC's timer, and the time of day. */
 #include "arch/x86_64/standalone/pc.h"
-#include "kernel/platform.h"
+#include "kernel/base/platform.h"
+#include "kernel/time/clock.h"
 
 #include <asm/kvm_para.h>
 

@@ -1,5 +1,6 @@
 /* Seeding the random generator from all that the machine has. A bad source does no harm. */
 #include "arch/x86_64/standalone/pc.h"
+#include "kernel/lib/random.h"
 
 #define CPUID_RDRAND BIT(30)
 #define CPUID_RDSEED BIT(18)

@@ -1,6 +1,6 @@
 /* Taking a PC over from its firmware, and turning it off. */
 #include "arch/x86_64/standalone/pc.h"
-#include "kernel/platform.h"
+#include "kernel/base/platform.h"
 
 #define LEGACY_MASK_PORT 0x21
 #define LEGACY_SECOND_MASK_PORT 0xa1

@@ -10,7 +10,7 @@
 
 #ifndef __ASSEMBLER__
 #include "arch/x86_64/cpu.h"
-#include "kernel/bare_machine.h"
+#include "kernel/base/bare_machine.h"
 
 /* What a port reads as when no device is behind it. */
 #define NO_DEVICE 0xff

@@ -1,5 +1,5 @@
 /* The vDSO: clocks and the CPU's number, without a system call. This runs in the program. */
-#include "kernel/time/vdso_data.h"
+#include "kernel/base/vdso_data.h"
 #include "layout.h"
 
 #include <asm/unistd.h>

@@ -1,7 +1,7 @@
 /* Mounting shares, and what concerns one as a whole. */
 #include "kernel/fs/share/share.h"
 
-#include "kernel/syscall/syscall.h"
+#include "kernel/task/syscall.h"
 
 #include <linux/magic.h>
 

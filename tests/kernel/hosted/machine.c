@@ -1,8 +1,8 @@
 /* Whatever else the kernel's files refer to is left undefined, and crashes if it is reached. */
 #include "tests/kernel/hosted/machine.h"
 
-#include "hypercall/hostcall.h"
 #include "kernel/fs/process.h"
+#include "kernel/lib/random.h"
 #include "kernel/proc/exec.h"
 
 #include <asm/prctl.h>
@@ -21,7 +21,6 @@ struct memory_file {
 
 struct cpu cpus[MAX_CPUS];
 unsigned cpu_count = 1;
-struct hc_shared *host_shared;
 
 void panic(const char *format, ...)
 {
@@ -130,21 +129,23 @@ static struct vm_object *object_of(struct file *file)
     return &CONTAINER_OF(file, struct memory_file, file)->object;
 }
 
+static void destroy(struct counted *count)
+{
+    struct file *file = CONTAINER_OF(count, struct file, count);
+
+    vm_object_drop(object_of(file), 0, UINT64_MAX, true);
+    kfree(file);
+}
+
 struct file *machine_file(const void *bytes, size_t size)
 {
     static const struct file_ops file_ops = {.mmap = object_of};
     static const struct vm_object_ops object_ops = {.fill = fill};
     struct memory_file *memory = kmalloc(sizeof *memory);
 
-    *memory = (struct memory_file){
-        {.references = 1, .ops = &file_ops, .readable = true}, {.ops = &object_ops}, bytes, size};
+    *memory = (struct memory_file){{.count = {1, destroy}, .ops = &file_ops, .readable = true},
+                                   {.ops = &object_ops},
+                                   bytes,
+                                   size};
     return &memory->file;
-}
-
-void file_put(struct file *file)
-{
-    if (--file->references)
-        return;
-    vm_object_drop(object_of(file), 0, UINT64_MAX, true);
-    kfree(file);
 }

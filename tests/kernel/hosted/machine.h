@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernel/fs/file.h"
-#include "kernel/mm/space.h"
-#include "kernel/proc/task.h"
+#include "kernel/mman/mman.h"
+#include "kernel/task/task.h"
 
 void machine_start(void);
 /* Pages in use, but for the empty slabs that kmalloc keeps. */

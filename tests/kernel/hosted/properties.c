@@ -2,8 +2,8 @@
  */
 #include "tests/kernel/hosted/machine.h"
 
-#include "kernel/mm/internal.h"
-#include "kernel/syscall/syscall.h"
+#include "kernel/mm/mapping.h"
+#include "kernel/task/syscall.h"
 
 #define BASE BIT(30)
 #define WINDOW_PAGES (3 * HUGE_PAGES)
