@@ -17,7 +17,8 @@ stressors=(
 # Every stressor runs at once for each of the rounds; the memory in use must not grow between them.
 # Status 3 is for want of resources, but sem and mutex also give it if their time ends as they start.
 test_stress_ng_verifies_without_growth() {
-    local options=() name
+    # At their default sizes these can together want more than the guest has.
+    local options=(--{vm,mmap,mremap,hdd,fallocate}-bytes=64M --shm-bytes=2M --malloc-max=4096) name
     for name in "${stressors[@]}"; do
         options+=("--$name" 1)
     done
