@@ -99,6 +99,12 @@ static inline bool memory_is_short(void)
     return memory_usage.free < memory_usage.reserve;
 }
 
+/* Whether a process must be killed. Until then, calls only fail with ENOMEM or ENOSPC. */
+static inline bool memory_is_exhausted(void)
+{
+    return memory_usage.free < memory_usage.reserve / 2;
+}
+
 /* Whether caches should be reclaimed, or a process killed, at the next chance. */
 extern bool memory_wants_relief;
 /* Counts failed allocations, which can be for want of adjacent pages alone. */

@@ -2,6 +2,7 @@
 
 #include "kernel/base/page.h"
 #include "kernel/net/ip.h"
+#include "kernel/sched/task.h"
 #include "kernel/time/clock.h"
 
 long inbox_add_record(struct socket *socket, struct iter *data, size_t length,
@@ -131,10 +132,13 @@ static long take_datagram(struct socket *socket, struct message *message)
     struct record *record = STAILQ_FIRST(&socket->inbox.records);
     size_t length = record->end - record->start;
     size_t wanted = MIN(length, message->data->remaining);
-    long result = record_open(record, message);
+    bool copied = byte_queue_peek(&socket->inbox.bytes, 0, message->data, wanted) == wanted;
 
-    if (!result && byte_queue_peek(&socket->inbox.bytes, 0, message->data, wanted) != wanted)
-        result = -EFAULT;
+    /* It stays for the call's restart. */
+    if (!copied && current->copy_lacked_memory)
+        return -EFAULT;
+    long result = copied ? record_open(record, message) : -EFAULT;
+
     if (wanted < length)
         message->result_flags |= MSG_TRUNC;
     if (message->address)

@@ -36,8 +36,7 @@ void memory_relieve(void)
 {
     static u64 next_reclaim;
     size_t comfortable = 3 * memory_usage.reserve;
-    /* Between here and the reserve, calls fail with ENOMEM or ENOSPC, and programs can react. */
-    bool desperate = memory_usage.free < memory_usage.reserve / 2;
+    bool desperate = memory_is_exhausted();
 
     memory_wants_relief = false;
     /* Reclaim takes the program's own code last, so after falling short it lets the program run. */

@@ -189,6 +189,12 @@ void sched_exit(void (*release)(struct task *task))
     __builtin_unreachable();
 }
 
+void task_await_memory(void)
+{
+    while (memory_is_exhausted() && !task_is_killed(current))
+        relieve();
+}
+
 void task_pause(void)
 {
     if (kernel_lock_is_wanted()) {

@@ -118,7 +118,7 @@ void cpu_flush_others(const struct space *space);
 void cpu_fence_others(void);
 void cpu_load_space(struct space *space);
 
-/* task_pause calls `relieve_memory` when that is wanted. */
+/* `relieve_memory` may sleep, and is called where memory_wants_relief. */
 void sched_init(unsigned count, void (*relieve_memory)(void));
 /* Turns the boot stack of this CPU into its idle task. */
 _Noreturn void sched_run_idle(void);

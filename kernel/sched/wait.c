@@ -73,11 +73,14 @@ int task_sleep(enum sleep_mode mode, u64 deadline)
     task->sched.state = TASK_SLEEPING;
     task->sched.sleep_mode = mode;
     schedule();
-    if (deadline != NO_DEADLINE) {
-        if (!alarm.timer.cpu)
-            return -ETIMEDOUT;
+    bool timed_out = deadline != NO_DEADLINE && !alarm.timer.cpu;
+
+    if (deadline != NO_DEADLINE)
         timer_cancel(&alarm.timer);
-    }
+    if (mode == SLEEP_INTERRUPTIBLE)
+        task_await_memory();
+    if (timed_out)
+        return -ETIMEDOUT;
     return is_interrupted(task, mode) ? -ERESTARTSYS : 0;
 }
 

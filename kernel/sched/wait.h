@@ -64,3 +64,9 @@ static inline int wait_on(struct waitqueue *queue, u64 deadline)
 
 /* Sleeps, in that others may run: lets a long loop give way to timers, tasks and other CPUs. */
 void task_pause(void);
+
+/*
+ * Sleeps while memory is exhausted. A system call starts and wakes with this, so that it does not
+ * take a signal or a message and then find no page to copy that to.
+ */
+void task_await_memory(void);

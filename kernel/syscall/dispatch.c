@@ -87,6 +87,8 @@ void kernel_syscall(struct registers *registers)
     enter(cpu);
     counters->system_calls += cpu->system_calls;
     cpu->system_calls = 0;
+    if (unlikely(memory_is_exhausted()))
+        task_await_memory();
     task->copy_lacked_memory = false;
     unsigned failures = memory_failures;
 

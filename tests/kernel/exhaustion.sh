@@ -46,6 +46,16 @@ test_timers() {
     check_exhaustion timers 'KILL|ENOMEM|EAGAIN'
 }
 
+# It runs from a tmpfs, or dropping its cached code would free some pages.
+test_nothing_is_lost_to_a_copy_that_finds_no_page() {
+    local item
+    for item in signal datagram; do
+        assert_status 0 guest --cpus 1 --timeout 120 --memory 48M --ro "$PROGRAMS:/programs" \
+            sh -c "cp /programs/famine /tmp; exec /tmp/famine $item"
+        assert_match "$(<stderr)" 'out of memory'
+    done
+}
+
 test_spinning_real_time_task_leaves_others_a_share() {
     ((EUID == 0)) || skip "needs root, for a real-time priority"
     # shellcheck disable=SC2016 # For the guest's shell.
