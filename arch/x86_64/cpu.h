@@ -20,7 +20,6 @@ enum msr {
 enum vector {
     VECTOR_DIVIDE = 0,
     VECTOR_DEBUG = 1,
-    VECTOR_NMI = 2,
     VECTOR_BREAKPOINT = 3,
     VECTOR_OVERFLOW = 4,
     VECTOR_INVALID_OPCODE = 6,

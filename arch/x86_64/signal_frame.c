@@ -108,7 +108,7 @@ int arch_signal_enter(struct registers *registers, const struct signal_action *a
     registers->rdx = (u64)&user->context;
     registers->rax = 0;
     registers->rflags &= ~(X86_EFLAGS_DF | X86_EFLAGS_TF | X86_EFLAGS_RF);
-    registers->vector = 0;
+    syscall_finish(registers);
     return 0;
 }
 
@@ -124,7 +124,7 @@ int arch_signal_return(struct registers *registers, u64 *blocked, stack_t *alter
 #define RESTORE(name) registers->name = saved->name;
     GENERAL_REGISTERS(RESTORE)
     registers->rflags = (registers->rflags & ~PROGRAM_FLAGS) | (saved->eflags & PROGRAM_FLAGS);
-    registers->vector = 0;
+    syscall_finish(registers);
     *blocked = context.uc_sigmask;
     *alternate = context.uc_stack;
     return 0;

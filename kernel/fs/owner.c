@@ -171,6 +171,8 @@ long file_owner_control(struct file *file, int command, unsigned long argument)
 
     switch (command) {
     case F_GETOWN:
+        /* A group's negative ID is no error, and some would be taken for a restart. */
+        syscall_finish(current->arch.registers);
         return target.type == F_OWNER_PGRP ? -target.pid : target.pid;
     case F_SETOWN:
         if (number == INT32_MIN)

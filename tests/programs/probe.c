@@ -16,6 +16,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -140,6 +141,25 @@ static void pending(char **words)
     printf("%d\n", bytes);
 }
 
+/* GROUP: prints what the kernel gives for F_GETOWN, once a child has that ID and owns a pipe. */
+static void owner_group(char **words)
+{
+    int wanted = (int)strtol(words[0], NULL, 10), ends[2];
+
+    must(pipe(ends));
+    while (getpid() < wanted) {
+        pid_t child = must(fork());
+
+        if (child)
+            wait(NULL);
+        if (child ? child >= wanted : getpid() < wanted)
+            return;
+    }
+    must(setpgid(0, 0));
+    must(fcntl(ends[0], F_SETOWN, -wanted));
+    printf("%d\n", syscall(SYS_fcntl, ends[0], F_GETOWN) < 0 ? -errno : 0);
+}
+
 static void system_call(char **words)
 {
     must(syscall(strtol(words[0], NULL, 10)));
@@ -161,6 +181,7 @@ int main(int count, char **words)
         {"create-set-id", create_set_id, 1},
         {"inject", inject, 0},
         {"pending", pending, 0},
+        {"owner-group", owner_group, 1},
         {"system-call", system_call, 1},
     };
 

@@ -112,6 +112,12 @@ static inline void syscall_set_result(struct registers *registers, long result)
     registers->rax = result;
 }
 
+/* Whatever the result is, it is no error: the call will not be restarted. */
+static inline void syscall_finish(struct registers *registers)
+{
+    registers->vector = 0;
+}
+
 static inline void syscall_restart(struct registers *registers)
 {
     enum {
@@ -120,13 +126,7 @@ static inline void syscall_restart(struct registers *registers)
 
     registers->rax = registers->code;
     registers->rip -= SYSCALL_INSTRUCTION_SIZE;
-    registers->vector = 0;
-}
-
-static inline void syscall_finish(struct registers *registers, long result)
-{
-    registers->rax = result;
-    registers->vector = 0;
+    syscall_finish(registers);
 }
 
 static inline u64 user_stack_pointer(const struct registers *registers)
