@@ -53,7 +53,7 @@ enum host_transfer_option {
     HOST_AWAIT = 2,
     /* Sleeps. For inherited streams, which the host may hand to a worker. */
     HOST_MAY_DEFER = 4,
-    /* For host_io: the host stores nothing, so the iterator's addresses need not be good. */
+    /* For host_io: the bytes are dropped, so the iterator's addresses need not be good. */
     HOST_DISCARD = 8,
 };
 

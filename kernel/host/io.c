@@ -115,11 +115,16 @@ static long transfer_copy(const struct host_transfer *transfer, struct iter *ite
     return result;
 }
 
-/* The host wants a buffer all the same, and RAM is sure to reach this far. */
-static long discard(const struct host_transfer *transfer, struct iter *iter)
+/* The host wants buffers all the same. One page serves as all of them. */
+static long discard(const struct host_transfer *transfer, struct iter *iter, struct span_list *list)
 {
-    struct hc_span untouched = {0, MIN(iter->remaining, MAX_BYTES)};
-    long result = host_transfer_spans(transfer, &untouched, 1);
+    static char scratch[PAGE_SIZE];
+
+    while (list->bytes < iter->remaining &&
+           add_span(list, virtual_to_physical(scratch),
+                    MIN(iter->remaining - list->bytes, sizeof scratch), false)) {
+    }
+    long result = host_transfer_spans(transfer, list->spans, list->count);
 
     iter_advance(iter, MAX(result, 0));
     return result;
@@ -131,9 +136,9 @@ long host_io(const struct host_transfer *transfer, struct iter *iter)
     struct iter ahead = *iter;
     struct span_list list;
 
-    if (unlikely(transfer->options & HOST_DISCARD))
-        return discard(transfer, iter);
     list.count = list.bytes = 0;
+    if (unlikely(transfer->options & HOST_DISCARD))
+        return discard(transfer, iter, &list);
     long result = (iter->in_kernel ? gather_kernel : gather_user)(&list, &ahead, for_reading);
     bool too_scattered = result == -E2BIG && list.bytes < HOST_IO_ASSURED;
 
