@@ -18,7 +18,6 @@ enum exit_status {
     EXIT_TIMED_OUT = 124,
     EXIT_FAILED = 125,
     EXIT_CANNOT_EXECUTE = 126,
-    EXIT_NOT_FOUND = 127,
     EXIT_SIGNALLED = 128,
 };
 

@@ -57,6 +57,11 @@ wait_until() {
     done
 }
 
+# overwrite FILE OFFSET TEXT: the text may have escapes, such as \x01.
+overwrite() {
+    printf %b "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
+}
+
 # Prints a port that nothing listens on, below the range that Linux hands out by itself.
 free_port() {
     local port

@@ -228,7 +228,7 @@ static void fd_fill(int fd, struct file *file, bool close_on_exec)
     put_in(current->files, fd, file, close_on_exec);
 }
 
-void fd_unreserve(int fd)
+static void fd_unreserve(int fd)
 {
     vacate(current->files, fd);
 }

@@ -133,9 +133,8 @@ struct file *fd_get(int fd);
 int fd_install(struct file *file, bool close_on_exec);
 int fd_close(int fd);
 
-/* Sets aside the lowest free descriptor, or gives an error. It must be filled or given back. */
+/* Sets aside the lowest free descriptor, or gives an error. The caller owes fd_finish_open. */
 int fd_reserve(void);
-void fd_unreserve(int fd);
 /* Installs the result of an open, which may be an error pointer, or gives `fd` back. */
 int fd_finish_open(int fd, struct file *file, bool close_on_exec);
 /* As fd_get, but takes O_PATH too. */

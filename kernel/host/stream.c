@@ -150,21 +150,20 @@ long host_stream_io(struct host_stream *stream, struct host_transfer *transfer, 
         transfer->options |= HOST_MAY_DEFER;
     }
     for (;;) {
-        /* A non-blocking call asks the host all the same: the event could still be on its way. */
         bool ended = events == READABLE && stream->reading_ended;
+        /* A non-blocking call asks the host all the same: the event could still be on its way. */
         bool known_idle = deadline && !ended && iter->remaining && stream->cookie &&
                           !(stream->ready & (events | EXCEPTIONAL));
-        bool hold_cpu = may_hold_cpu && !stream->poll_credit &&
+        bool hold_cpu = may_hold_cpu && !ended && !stream->poll_credit &&
                         !waitqueue_active(&stream->waiters) && cpu_is_free() &&
                         !task_is_signalled(current);
         /* A small write seldom has to wait, and a burst of those that do not can use the ring. */
-        bool waits_at_once =
-            hold_cpu && !ended && (events == READABLE || iter->remaining > PIPE_BUF);
+        bool waits_at_once = hold_cpu && (events == READABLE || iter->remaining > PIPE_BUF);
         long result = -EAGAIN;
 
         if (!known_idle && !waits_at_once)
             result = attempt(stream, transfer, iter, events);
-        if (hold_cpu && !ended && result == -EAGAIN)
+        if (hold_cpu && result == -EAGAIN)
             result = attempt_waiting(stream, transfer, iter, events, deadline);
         if (result != -EAGAIN || !deadline)
             return result;

@@ -14,7 +14,7 @@ long batch_take(struct socket *socket, struct iter *to, unsigned flags);
 
 /* Takes all of `from` to send with the next crossing, or gives false and takes nothing. */
 bool batch_hold(struct socket *socket, struct iter *from);
-/* Sends every reply that is held. It must come before any other call on a host socket. */
+/* Sends every reply that is held. host_socket_use does, before any other call. */
 void batch_send_replies(void);
 
 /* For a socket whose connection is ending. */

@@ -5,7 +5,6 @@
  * in all. But keep-alive does nothing within a second, nor TCP_NODELAY before the second send. So
  * those wait until then and go in one call, or never if the connection ends first.
  */
-#include "kernel/net/host_batch.h"
 #include "kernel/net/host_socket.h"
 #include "kernel/sched/timer.h"
 
@@ -61,17 +60,15 @@ void host_option_defer(struct socket *socket, enum option_number number)
 
 int host_option_set(struct socket *socket, int level, int name, const void *value, size_t length)
 {
-    batch_send_replies();
     socket->ip.batch.may_hold = false;
-    return (int)host_call(HC_OPTION_SET, hc_value(socket->ip.stream.handle), hc_value(level),
-                          hc_value(name), hc_bytes(value, length));
+    return (int)host_socket_call(socket, HC_OPTION_SET, hc_value(level), hc_value(name),
+                                 hc_bytes(value, length));
 }
 
 long host_option_get(struct socket *socket, int level, int name, void *value, size_t room)
 {
-    batch_send_replies();
     if (level != SOL_SOCKET || name != SO_ERROR)
         host_options_flush(socket);
-    return host_call(HC_OPTION_GET, hc_value(socket->ip.stream.handle), hc_value(level),
-                     hc_value(name), hc_bytes(value, room));
+    return host_socket_call(socket, HC_OPTION_GET, hc_value(level), hc_value(name),
+                            hc_bytes(value, room));
 }

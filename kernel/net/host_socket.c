@@ -10,9 +10,6 @@
 #define DATAGRAM_MAX 65535
 #define ALL_EVENTS (POLL_READABLE | POLL_WRITABLE | POLLPRI | POLLERR | POLLHUP | POLLRDHUP)
 
-#define socket_call(socket, op, ...) \
-    host_call(op, hc_value(use_stream(socket)->handle), ##__VA_ARGS__)
-
 /*
  * Event loops read and accept until EAGAIN, and memory can give that answer for the socket that was
  * drained last. But once another is used, that may be its peer, with the event still to come.
@@ -20,7 +17,7 @@
 static const struct socket *just_drained;
 u64 host_client_sends;
 
-static struct host_stream *use_stream(struct socket *socket)
+struct host_stream *host_socket_use(struct socket *socket)
 {
     batch_send_replies();
     just_drained = NULL;
@@ -66,7 +63,7 @@ static void host_socket_close(struct socket *socket)
 
 static int host_socket_bind(struct socket *socket, const struct address *address)
 {
-    return (int)socket_call(socket, HC_BIND, hc_bytes(address->bytes, address->length));
+    return (int)host_socket_call(socket, HC_BIND, hc_bytes(address->bytes, address->length));
 }
 
 static int host_socket_address(struct socket *socket, enum address_kind kind,
@@ -80,8 +77,8 @@ static int host_socket_address(struct socket *socket, enum address_kind kind,
         return 0;
     }
 
-    long length = socket_call(socket, HC_ADDRESS, hc_value(kind != ADDRESS_OWN),
-                              hc_bytes(address->bytes, HC_ADDRESS_SIZE));
+    long length = host_socket_call(socket, HC_ADDRESS, hc_value(kind != ADDRESS_OWN),
+                                   hc_bytes(address->bytes, HC_ADDRESS_SIZE));
 
     address->length = MAX(length, 0);
     return (int)MIN(length, 0);
@@ -91,7 +88,8 @@ static int try_connect(struct socket *socket, const struct address *address)
 {
     if (address->family == AF_UNSPEC)
         batch_forget(socket);
-    int result = (int)socket_call(socket, HC_CONNECT, hc_bytes(address->bytes, address->length));
+    int result =
+        (int)host_socket_call(socket, HC_CONNECT, hc_bytes(address->bytes, address->length));
 
     if (result == -EISCONN || result == -EPERM)
         return result;
@@ -144,7 +142,7 @@ static int host_socket_listen(struct socket *socket)
 {
     host_options_flush(socket);
 
-    int error = (int)socket_call(socket, HC_LISTEN, hc_value(socket->backlog_limit));
+    int error = (int)host_socket_call(socket, HC_LISTEN, hc_value(socket->backlog_limit));
 
     if (error)
         return error;
@@ -213,9 +211,9 @@ static int host_socket_await_client(struct socket *listener, u64 deadline)
     while (!error && !listener->backlog_length) {
         if (listener->state != SOCKET_LISTENING)
             return -EINVAL;
-        error = is_known_empty(listener)
-                    ? -EAGAIN
-                    : host_accept(use_stream(listener), HC_ACCEPT_BATCH, take_client, listener);
+        error = is_known_empty(listener) ? -EAGAIN
+                                         : host_accept(host_socket_use(listener), HC_ACCEPT_BATCH,
+                                                       take_client, listener);
         if (listener->backlog_length < HC_ACCEPT_BATCH && (!error || error == -EAGAIN))
             just_drained = listener;
         if (error == -EAGAIN && deadline)
@@ -228,10 +226,11 @@ static int host_socket_await_client(struct socket *listener, u64 deadline)
 
 static int host_socket_shutdown(struct socket *socket, enum direction direction)
 {
-    batch_send_replies();
+    const struct host_stream *stream = host_socket_use(socket);
+
     if (socket->ip.batch.is_broken)
         return -ENOTCONN;
-    int result = (int)socket_call(socket, HC_SHUTDOWN, hc_value(direction - 1));
+    int result = (int)host_call(HC_SHUTDOWN, hc_value(stream->handle), hc_value(direction - 1));
 
     host_client_sends += !socket->ip.is_accepted;
     if (socket->state != SOCKET_LISTENING) {
@@ -262,6 +261,7 @@ static long send_bytes(struct socket *socket, struct host_transfer *transfer,
 
     if (!transfer->message_flags && !socket->error && batch_hold(socket, message->data))
         return length;
+    /* Not by host_socket_use: a socket's own send leaves it drained. */
     batch_send_replies();
     batch->may_hold = false;
     if (socket->error || batch->is_broken)
@@ -289,7 +289,7 @@ static long host_socket_send(struct socket *socket, struct message *message)
         transfer.destination = message->address->bytes;
         transfer.destination_length = MIN(message->address->length, HC_ADDRESS_SIZE);
     }
-    return host_stream_io(use_stream(socket), &transfer, message->data, message->deadline);
+    return host_stream_io(host_socket_use(socket), &transfer, message->data, message->deadline);
 }
 
 static long receive_datagram(struct socket *socket, struct host_transfer *transfer,
@@ -318,7 +318,7 @@ static int await_all(struct socket *socket, const struct message *message)
     int error = 0;
 
     while (!error && !(host_stream_poll(stream) & (POLLRDHUP | POLLHUP | POLLERR)) &&
-           socket_call(socket, HC_PENDING, hc_value(false)) < message->data->remaining)
+           host_socket_call(socket, HC_PENDING, hc_value(false)) < message->data->remaining)
         error = socket_wait(&stream->waiters, 0, message->deadline);
     return error == -EAGAIN ? 0 : error;
 }
@@ -331,7 +331,7 @@ static long receive_from_host(struct socket *socket, struct message *message)
     if (!socket->error && !message->deadline && !transfer.message_flags && is_known_empty(socket))
         return -EAGAIN;
 
-    struct host_stream *stream = use_stream(socket);
+    struct host_stream *stream = host_socket_use(socket);
 
     if (socket->error)
         return socket_take_error(socket);
@@ -411,8 +411,8 @@ u32 host_socket_poll(struct socket *socket, u32 wanted)
 long host_socket_measure(struct socket *socket, unsigned request)
 {
     if (request == SIOCATMARK)
-        return batch_unread(socket) ? 0 : socket_call(socket, HC_AT_MARK);
-    long count = socket_call(socket, HC_PENDING, hc_value(request == SIOCOUTQ));
+        return batch_unread(socket) ? 0 : host_socket_call(socket, HC_AT_MARK);
+    long count = host_socket_call(socket, HC_PENDING, hc_value(request == SIOCOUTQ));
 
     return count < 0 || request == SIOCOUTQ ? count : count + (long)batch_unread(socket);
 }

@@ -6,6 +6,11 @@
 /* Counts sends by the sockets that the guest connected, whose peers may be its own. */
 extern u64 host_client_sends;
 
+/* Gives the stream for a call to the host, once all that must reach it first has. */
+struct host_stream *host_socket_use(struct socket *socket);
+#define host_socket_call(socket, op, ...) \
+    host_call(op, hc_value(host_socket_use(socket)->handle), ##__VA_ARGS__)
+
 /* Or an error pointer. */
 struct socket *host_socket_open(int family, int type, int protocol);
 /* The poll mask, exact in the `wanted` bits. */

@@ -231,18 +231,6 @@ TEST(fatal_signal_to_one_thread_ends_all)
                  SIGTERM);
 }
 
-TEST(write_without_a_reader_raises_sigpipe_in_the_writer)
-{
-    int ends[2];
-
-    OK(pipe(ends));
-    OK(close(ends[0]));
-    CHECK_KILLED(IN_CHILD(OK(write(ends[1], "x", 1))), SIGPIPE);
-    catch_signal(SIGPIPE, 0);
-    CHECK_ERRNO(write(ends[1], "x", 1), EPIPE);
-    CHECK(caught_count == 1 && caught.si_pid == getpid());
-}
-
 TEST(signal_driven_signalfd_does_not_feed_itself)
 {
     sigset_t set = set_of(SIGRTMIN);

@@ -10,11 +10,6 @@ small_archive() {
     pack small
 }
 
-# overwrite FILE OFFSET TEXT
-overwrite() {
-    printf %s "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
-}
-
 test_no_module() {
     run_qemu -M pc -kernel "$KERNEL"
     assert_refused 'no boot module'

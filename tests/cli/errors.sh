@@ -3,11 +3,6 @@
 # needs: busybox-static qemu-system-x86
 source "$ROOT/tests/cli/common.sh"
 
-# patch_byte FILE OFFSET ESCAPE
-patch_byte() {
-    printf '%b' "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
-}
-
 test_help_and_version() {
     assert_match "$(picket --help)" '^Usage: picket run'
     assert_equal "$(picket run --help)" "$(picket --help)"
@@ -69,14 +64,14 @@ test_truncated_program() {
 
 test_32_bit_program() {
     cp /bin/busybox narrow
-    patch_byte narrow 4 '\x01'  # ELFCLASS32
-    patch_byte narrow 18 '\x03' # EM_386
+    overwrite narrow 4 '\x01'  # ELFCLASS32
+    overwrite narrow 18 '\x03' # EM_386
     assert_refused 126 '32-bit' picket run ./narrow
 }
 
 test_foreign_program() {
     cp /bin/busybox foreign
-    patch_byte foreign 18 '\xb7' # EM_AARCH64
+    overwrite foreign 18 '\xb7' # EM_AARCH64
     assert_refused 126 'x86-64|architecture' picket run ./foreign
 }
 
