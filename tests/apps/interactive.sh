@@ -42,7 +42,7 @@ test_keys_reach_the_foreground_job() {
     wait_for 'Stopped'
     enter 'head -1 & wait $!; echo "reader $?"'
     wait_for '^reader 149$'
-    enter 'kill -KILL %2; (trap "exit 9" INT; echo "$((1 + 2)) running"; read -r); echo "job $?"'
+    enter 'kill -KILL %2; (trap "exit 9" INT; echo "$((1 + 2)) running"; while :; do read -rt 1; done); echo "job $?"'
     wait_for '^3 running$'
     press C-c
     wait_for 'job 9$'

@@ -82,8 +82,8 @@ lacks_cat() {
 test_exec_follows_its_stand_in() {
     start_bundle 'exec sleep 1000'
     mkfifo input && exec 8<>input
-    runtime exec --detach --pid-file one box sh -c 'trap "echo caught" TERM; echo ready; read x' \
-        <input >trapped
+    runtime exec --detach --pid-file one box sh -c 'trap "echo caught" TERM; echo ready; sleep 1000 & wait' \
+        >trapped </dev/null
     wait_until grep -q ready trapped
     kill "$(<one)"
     wait_until grep -q caught trapped

@@ -41,7 +41,7 @@ test_streams_user_and_volumes() {
 test_terminal() {
     set_up
     mkfifo keys && exec 8<>keys
-    run --rm --network none -it test sh -c 'trap "echo caught; exit 4" INT; tty; read x' <keys >screen &
+    run --rm --network none -it test sh -c 'trap "echo caught; exit 4" INT; tty; sleep 1000 & wait' <keys >screen &
     wait_until grep -q /dev/pts/0 screen
     printf '\3' >&8
     assert_status 4 wait $!
