@@ -2,6 +2,7 @@
 #include "kernel/base/page.h"
 #include "kernel/brokered/brokered.h"
 #include "kernel/fs/process.h"
+#include "kernel/fs/vfs.h"
 #include "kernel/host/io.h"
 #include "kernel/lib/random.h"
 #include "kernel/proc/launch.h"
@@ -87,6 +88,7 @@ static void mount_all(void)
         offset += entry->size;
     }
     kfree(table);
+    mounts_seal();
 }
 
 static bool start_next(void)

@@ -24,6 +24,7 @@ struct mount *mount_create(const char *type, u64 magic)
     return mount;
 }
 
+/* Where it cannot be made, a tmpfs stands in for it. */
 static int supply_directory(const char *path)
 {
     struct place place;
@@ -31,15 +32,27 @@ static int supply_directory(const char *path)
 
     if (error)
         return error;
-    void *made =
-        is_tmpfs(place.dentry->inode)
-            ? (void *)place_create(&place, &(struct new_node){.mode = S_IFDIR | SUPPLIED_MODE})
-            : (void *)tmpfs_mount(path, SUPPLIED_MODE);
+    struct dentry *made = place_create(&place, &(struct new_node){.mode = S_IFDIR | SUPPLIED_MODE});
 
-    if (!pointer_error(made) && is_tmpfs(place.dentry->inode))
-        dentry_put(made);
     dentry_put(place.dentry);
-    return (int)pointer_error(made);
+    if (!pointer_error(made)) {
+        dentry_put(made);
+        return 0;
+    }
+    /* Another guest on the same share has just made it. */
+    if (pointer_error(made) == -EEXIST)
+        return 0;
+    struct mount *stand_in = tmpfs_mount(path, SUPPLIED_MODE);
+
+    if (!pointer_error(stand_in))
+        stand_in->is_stand_in = true;
+    return (int)pointer_error(stand_in);
+}
+
+void mounts_seal(void)
+{
+    for (struct mount *mount = mounts; mount; mount = mount->next)
+        mount->read_only |= mount->is_stand_in;
 }
 
 static int supply_parents(const char *path)

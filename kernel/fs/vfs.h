@@ -37,6 +37,7 @@ struct mount {
     u32 device;
     bool read_only;
     bool no_execute;
+    bool is_stand_in;  /* For a directory that only leads to other mounts. */
     bool gives_owner;  /* See HC_MOUNT_GIVES_OWNER. */
     bool has_devices;  /* Device nodes on it may be opened. */
     bool host_decides; /* A change need not be checked against the cached names first. */
@@ -224,6 +225,8 @@ extern struct mount *mounts;
 struct mount *mount_create(const char *type, u64 magic);
 /* Puts `root` at `path`, supplying missing parents. Takes over the reference either way. */
 int mount_attach(struct inode *root, const char *path);
+/* After the last mount: what was written to a stand-in would seem to be on the share around it. */
+void mounts_seal(void);
 /* A link or a small file: in the tmpfs that is there, or else laid over the share. */
 int mount_file(const char *path, const struct new_node *node, const char *contents);
 /* Makes and attaches an empty tmpfs, whose root has the permissions `mode`. Or an error pointer. */

@@ -44,6 +44,15 @@ test_mounts() {
     assert_equal "$(<data/made)" made
 }
 
+test_files_beside_a_volume() {
+    local volume='.mounts += [{destination: "/app/data", type: "bind", source: "data"}]'
+    mkdir data
+    run_bundle 'touch /app/file' "$volume | .root.readonly = true"
+    assert_output 'touch: /app/file: Read-only file system'
+    run_bundle 'echo kept >/app/file' "$volume | .root.readonly = false"
+    assert_equal "$(<rootfs/app/file)" kept
+}
+
 test_files_belong_to_their_maker() {
     need_root
     run_bundle 'cd /tmp; echo >file; mkdir folder; ln -s file link; echo >>/etc/passwd' \
