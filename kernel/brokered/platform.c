@@ -7,6 +7,7 @@
 #include "kernel/lib/random.h"
 #include "kernel/proc/launch.h"
 #include "kernel/proc/lifecycle.h"
+#include "kernel/pseudo/system.h"
 #include "kernel/sched/spin.h"
 #include "kernel/syscall/dispatch.h"
 

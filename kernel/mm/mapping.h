@@ -51,6 +51,17 @@ void vma_set_flags(struct vma *vma, unsigned flags);
 int vma_split_at(struct space *space, u64 address);
 /* Joins it with like neighbours, and gives what now holds its range. */
 struct vma *vma_merge(struct vma *vma);
+
+/* A walk through the mapped parts of a range. To begin, set `stop` to where the range starts. */
+struct vma_parts {
+    struct space *space;
+    u64 start, stop; /* Of the present part. */
+    u64 end;
+    bool had_hole;
+};
+/* The next part's mapping, or NULL. Mappings may change between calls. */
+struct vma *vma_next_part(struct vma_parts *parts);
+
 /*
  * Calls `change` for a mapping that is exactly each part of the range, in order, and stops at the
  * first error. -ENOMEM if there was a hole, at which it stops too unless `skip_holes`.

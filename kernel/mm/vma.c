@@ -133,33 +133,36 @@ struct vma *vma_merge(struct vma *vma)
     return join(previous, vma) ? previous : vma;
 }
 
+struct vma *vma_next_part(struct vma_parts *parts)
+{
+    if (parts->stop >= parts->end)
+        return NULL;
+    struct vma *vma = vma_after(parts->space, parts->stop);
+
+    parts->had_hole |= !vma || vma->start > parts->stop;
+    if (!vma || vma->start >= parts->end)
+        return NULL;
+    parts->start = MAX(vma->start, parts->stop);
+    parts->stop = MIN(vma->end, parts->end);
+    return vma;
+}
+
 int vma_change_range(struct space *space, u64 start, u64 end, bool skip_holes, vma_change *change,
                      unsigned argument)
 {
-    int result = 0;
+    struct vma_parts parts = {space, .stop = start, .end = end};
 
-    while (start < end) {
-        struct vma *vma = vma_after(space, start);
-
-        if (!vma || vma->start >= end || (vma->start > start && !skip_holes))
+    while (vma_next_part(&parts) && (skip_holes || !parts.had_hole)) {
+        if (vma_split_at(space, parts.start) || vma_split_at(space, parts.stop))
             return -ENOMEM;
-        if (vma->start > start) {
-            result = -ENOMEM;
-            start = vma->start;
-        }
-        u64 stop = MIN(vma->end, end);
-
-        if (vma_split_at(space, start) || vma_split_at(space, stop))
-            return -ENOMEM;
-        vma = vma_at(space, start);
+        struct vma *vma = vma_at(space, parts.start);
         int error = change(vma, argument);
 
         vma_merge(vma);
         if (error)
             return error;
-        start = stop;
     }
-    return result;
+    return parts.had_hole ? -ENOMEM : 0;
 }
 
 int vma_write_back(struct vma *vma, u64 start, u64 end, bool durable)

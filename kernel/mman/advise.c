@@ -8,23 +8,15 @@ typedef int part_action(struct vma *vma, u64 start, u64 end, int argument);
 /* As vma_change_range, for what leaves the mappings themselves alone. The action may sleep. */
 static int for_each_part(u64 start, u64 end, part_action *action, int argument)
 {
-    int result = 0;
+    struct vma_parts parts = {current->space, .stop = start, .end = end};
 
-    while (start < end) {
-        struct vma *vma = vma_after(current->space, start);
-
-        if (!vma || vma->start >= end)
-            return -ENOMEM;
-        if (vma->start > start)
-            result = -ENOMEM;
-        u64 stop = MIN(end, vma->end);
-        int error = action(vma, MAX(start, vma->start), stop, argument);
+    for (struct vma *vma; (vma = vma_next_part(&parts));) {
+        int error = action(vma, parts.start, parts.stop, argument);
 
         if (error)
             return error;
-        start = stop;
     }
-    return result;
+    return parts.had_hole ? -ENOMEM : 0;
 }
 
 static int advise_flags(struct vma *vma, unsigned advice)

@@ -3,6 +3,8 @@
 
 #include "kernel/net/socket.h"
 
+#define ALL_EVENTS (POLL_READABLE | POLL_WRITABLE | POLLPRI | POLLERR | POLLHUP | POLLRDHUP)
+
 /* Counts sends by the sockets that the guest connected, whose peers may be its own. */
 extern u64 host_client_sends;
 
@@ -13,6 +15,12 @@ struct host_stream *host_socket_use(struct socket *socket);
 
 /* Or an error pointer. */
 struct socket *host_socket_open(int family, int type, int protocol);
+/* As in struct socket_ops. */
+long host_socket_send(struct socket *socket, struct message *message);
+long host_socket_receive(struct socket *socket, struct message *message);
+/* One socket at a time, or NULL, can be known to have nothing to read without asking the host. */
+void host_socket_set_drained(const struct socket *socket);
+bool host_socket_is_drained(const struct socket *socket);
 /* The poll mask, exact in the `wanted` bits. */
 u32 host_socket_poll(struct socket *socket, u32 wanted);
 /* SIOCINQ, SIOCOUTQ or SIOCATMARK. */

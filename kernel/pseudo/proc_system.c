@@ -3,6 +3,7 @@
 #include "kernel/base/page.h"
 #include "kernel/base/platform.h"
 #include "kernel/fs/number_name.h"
+#include "kernel/pseudo/system.h"
 #include "kernel/pseudo/tree.h"
 
 #define LOAD_ONE 65536

@@ -5,6 +5,7 @@
 #include "kernel/mm/space.h"
 #include "kernel/pseudo/devices.h"
 #include "kernel/pseudo/proc.h"
+#include "kernel/pseudo/system.h"
 #include "kernel/pseudo/tree.h"
 #include "kernel/tty/terminal.h"
 

@@ -4,8 +4,6 @@
 #include "kernel/sched/task.h"
 #include "kernel/task/cred.h"
 
-#include <linux/utsname.h>
-
 /* IDs are below this. */
 #define PID_LIMIT 4194304
 
@@ -69,6 +67,3 @@ struct task_totals {
     int last_pid;
 };
 extern struct task_totals task_totals;
-
-/* What uname gives. Only the host and domain names change. */
-extern struct new_utsname system_name;

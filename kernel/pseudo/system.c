@@ -1,4 +1,5 @@
-/* What the system says of itself. */
+#include "kernel/pseudo/system.h"
+
 #include "kernel/base/page.h"
 #include "kernel/task/syscall.h"
 
