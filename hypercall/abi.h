@@ -249,7 +249,8 @@ enum hc_mount_kind {
 
 enum hc_mount_flag {
     HC_MOUNT_NO_EXEC = 1,
-    HC_MOUNT_GIVES_OWNER = 2, /* In a share, the guest gives each new file to whoever made it. */
+    HC_MOUNT_GIVES_OWNER = 2,   /* In a share, the guest gives each new file to whoever made it. */
+    HC_MOUNT_MAKES_PARENTS = 4, /* In a share, it makes the directories that later mounts need. */
 };
 
 /*

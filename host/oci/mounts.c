@@ -83,7 +83,7 @@ static void make_share(struct config_mount *mount, struct field source, const ch
     if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
         field_fail(source, "is %s, but picket shares only directories and regular files", path);
     mount->kind = HC_MOUNT_SHARE;
-    mount->flags |= HC_MOUNT_GIVES_OWNER;
+    mount->flags |= HC_MOUNT_GIVES_OWNER | HC_MOUNT_MAKES_PARENTS;
     mount->refuses_links = true;
 }
 

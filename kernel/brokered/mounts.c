@@ -23,6 +23,7 @@ static int apply_options(const struct hc_mount *entry, const char *path)
 
     mount->no_execute = entry->flags & HC_MOUNT_NO_EXEC;
     mount->gives_owner = entry->flags & HC_MOUNT_GIVES_OWNER;
+    mount->makes_parents = entry->flags & HC_MOUNT_MAKES_PARENTS;
     if (is_tmpfs(root->inode)) {
         mount->read_only = entry->read_only;
         mount->page_limit = pages_for(entry->byte_limit);

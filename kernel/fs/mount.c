@@ -24,7 +24,7 @@ struct mount *mount_create(const char *type, u64 magic)
     return mount;
 }
 
-/* Where it cannot be made, a tmpfs stands in for it. */
+/* Where it may not be made, a tmpfs stands in for it. */
 static int supply_directory(const char *path)
 {
     struct place place;
@@ -32,7 +32,11 @@ static int supply_directory(const char *path)
 
     if (error)
         return error;
-    struct dentry *made = place_create(&place, &(struct new_node){.mode = S_IFDIR | SUPPLIED_MODE});
+    struct inode *parent = place.dentry->inode;
+    struct dentry *made =
+        is_tmpfs(parent) || parent->mount->makes_parents
+            ? place_create(&place, &(struct new_node){.mode = S_IFDIR | SUPPLIED_MODE})
+            : error_pointer(-EROFS);
 
     dentry_put(place.dentry);
     if (!pointer_error(made)) {

@@ -37,10 +37,11 @@ struct mount {
     u32 device;
     bool read_only;
     bool no_execute;
-    bool is_stand_in;  /* For a directory that only leads to other mounts. */
-    bool gives_owner;  /* See HC_MOUNT_GIVES_OWNER. */
-    bool has_devices;  /* Device nodes on it may be opened. */
-    bool host_decides; /* A change need not be checked against the cached names first. */
+    bool is_stand_in;   /* For a directory that only leads to other mounts. */
+    bool gives_owner;   /* See HC_MOUNT_GIVES_OWNER. */
+    bool makes_parents; /* See HC_MOUNT_MAKES_PARENTS. */
+    bool has_devices;   /* Device nodes on it may be opened. */
+    bool host_decides;  /* A change need not be checked against the cached names first. */
     size_t page_count, page_limit; /* Of a tmpfs. A limit of 0 is none. */
     struct dentry *root;
     struct mount *next; /* In order of mounting. */

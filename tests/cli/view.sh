@@ -49,14 +49,6 @@ test_read_only_inside_writable() {
     assert_equal "$(find outer -type f)" outer/file
 }
 
-test_directories_that_lead_to_a_share() {
-    mkdir outer fixed inner
-    guest --dir outer:/outer --ro inner:/outer/a/b/inner sh -c 'echo kept >/outer/a/b/file'
-    assert_equal "$(<outer/a/b/file)" kept
-    assert_status 1 guest --ro fixed:/fixed --dir inner:/fixed/a/b/inner touch /fixed/a/{b/inner/,b/,}file
-    assert_equal "$(grep -c Read-only stderr) $(find fixed inner -mindepth 1)" '2 inner/file'
-}
-
 test_share_deep_inside_sys() {
     mkdir groups
     echo max >groups/limit

@@ -174,6 +174,8 @@ test_mounts_inside_a_share_leave_it_unchanged() {
     assert_equal "$(in_share --dir 'echo * new/*/*; rmdir new 2>/dev/null || echo kept' --ro inner:/share/new/inner)" \
         $'new own new/inner/file\nkept'
     assert_equal "$(ls share)" own
+    assert_status 1 in_share --dir 'touch new/inner/kept new/lost' --dir inner:/share/new/inner
+    assert_equal "$(<stderr) $(echo inner/*)" 'touch: new/lost: Read-only file system inner/file inner/kept'
 }
 
 run_cases "$@"
