@@ -4,6 +4,7 @@
 #include "kernel/base/user.h"
 #include "kernel/lib/random.h"
 #include "kernel/signal/signal.h"
+#include "kernel/task/syscall.h"
 #include "kernel/tty/tty.h"
 
 #include <linux/random.h>
@@ -30,21 +31,22 @@ static long refuse(struct file *file, struct iter *from, u64 *position)
     return -ENOSPC;
 }
 
-static long repeat(long (*step)(struct iter *iter), struct iter *iter)
+/* Sleeps. After each `stretch` of bytes it gives way, and ends if a signal has come. */
+static long repeat(long (*step)(struct iter *iter), struct iter *iter, size_t stretch)
 {
     long done = 0;
 
-    for (size_t next_pause = BYTES_BETWEEN_PAUSES; iter->remaining;) {
+    for (size_t next_pause = stretch; iter->remaining;) {
         long count = step(iter);
 
         if (count < 0)
             return done ? done : count;
         done += count;
         if (done >= next_pause && iter->remaining) {
+            task_pause();
             if (task_is_signalled(current))
                 break;
-            task_pause();
-            next_pause += BYTES_BETWEEN_PAUSES;
+            next_pause += stretch;
         }
     }
     return done;
@@ -53,6 +55,15 @@ static long repeat(long (*step)(struct iter *iter), struct iter *iter)
 static long give_zeros(struct iter *to)
 {
     return iter_zero(to, BYTES_BETWEEN_PAUSES);
+}
+
+static long give_random(struct iter *to)
+{
+    char bytes[PAGE_SIZE];
+    size_t piece = MIN(to->remaining, sizeof bytes);
+
+    random_fill(bytes, piece);
+    return iter_copy_out(to, bytes, piece);
 }
 
 static long take_random(struct iter *from)
@@ -67,7 +78,7 @@ static long take_random(struct iter *from)
 
 static long zero_read(struct file *file, struct iter *to, u64 *position)
 {
-    return repeat(give_zeros, to);
+    return repeat(give_zeros, to, BYTES_BETWEEN_PAUSES);
 }
 
 static struct vm_object *zero_mmap(struct file *file)
@@ -77,12 +88,22 @@ static struct vm_object *zero_mmap(struct file *file)
 
 static long random_read(struct file *file, struct iter *to, u64 *position)
 {
-    return random_copy_out(to);
+    return repeat(give_random, to, PAGE_SIZE);
+}
+
+SYSCALL(getrandom, void *, buffer, size_t, length, unsigned, flags)
+{
+    struct iter to = iter_user(buffer, length);
+
+    if (flags & ~(GRND_NONBLOCK | GRND_RANDOM | GRND_INSECURE) ||
+        (flags & GRND_RANDOM && flags & GRND_INSECURE))
+        return -EINVAL;
+    return random_read(NULL, &to, NULL);
 }
 
 static long random_write(struct file *file, struct iter *from, u64 *position)
 {
-    return repeat(take_random, from);
+    return repeat(take_random, from, BYTES_BETWEEN_PAUSES);
 }
 
 static long random_ioctl(struct file *file, unsigned request, void *argument)

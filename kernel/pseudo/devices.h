@@ -13,9 +13,6 @@ struct device {
 
 extern const struct device devices[];
 
-/* Sleeps. Fills the iterator, unless a signal comes; gives the count or -EFAULT. */
-long random_copy_out(struct iter *to);
-
 /* May sleep. As inode_ops.open, for a character device. */
 int device_open(struct file *file);
 /* Mounts HC_MOUNT_PROC, HC_MOUNT_SYS or HC_MOUNT_DEV. There may be no current fs_context yet. */

@@ -89,8 +89,6 @@ static void timers_resume(struct process *process, int signal)
     struct process_timers *timers = process->timers;
     struct signal_timer *timer;
 
-    if (!timers)
-        return;
     for (int i = 0; i < INTERVAL_TIMERS; i++)
         timer_resume(&timers->interval[i], signal);
     for (u64 id = 0; (timer = radix_next(&timers->posix, &id)); id++)
